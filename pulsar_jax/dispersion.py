@@ -1,0 +1,30 @@
+"""The cold-plasma delay, and whole-bin rotation in pulse phase."""
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+from numpy.typing import ArrayLike
+
+# The conventional value that PRESTO and PSRCHIVE use, in s MHz^2 cm^3 / pc.
+DISPERSION_CONSTANT = 1 / 2.41e-4
+
+
+def delay_s(dm: float | np.ndarray, freqs_mhz: np.ndarray) -> np.ndarray:
+    """Each subband's delay behind the highest one."""
+    return dm * DISPERSION_CONSTANT * (freqs_mhz**-2.0 - freqs_mhz.max() ** -2.0)
+
+
+def whole_bins(turns: ArrayLike, bins: int) -> np.ndarray:
+    """A phase offset as the nearest number of bins, with halves rounded up as prepfold does."""
+    return np.floor(np.multiply(turns, bins) + 0.5).astype(np.int64)
+
+
+def rotate_left(profiles: np.ndarray, shift_bins: np.ndarray) -> np.ndarray:
+    """Rotates profiles (*rows, bins) by shifts (..., *rows), giving (..., *rows, bins).
+
+    Each rotation is a window on two copies of the profile, so the work is one gather of whole rows.
+    """
+    *rows, bins = profiles.shape
+    twice = np.concatenate([profiles, profiles], axis=-1).reshape(-1)
+    windows = as_strided(twice, (twice.size - bins + 1, bins), twice.strides * 2, writeable=False)
+    starts = np.arange(0, twice.size, 2 * bins).reshape(rows)
+    return windows[starts + shift_bins % bins]

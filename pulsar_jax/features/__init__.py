@@ -1,0 +1,63 @@
+"""A Candidate to the four views that networks see, by recipe.
+
+A recipe is a module with `SHAPES` and `extract(candidate)`, listed in `_RECIPES`.
+"""
+
+from collections.abc import Mapping, Sequence
+from types import ModuleType
+
+import numpy as np
+
+from pulsar_jax.candidate import Candidate
+from pulsar_jax.errors import CandidateError, InputError
+from pulsar_jax.features import sgan
+
+VIEWS = ("pulse_profile", "dm_curve", "time_phase", "freq_phase")
+_RECIPES = {"sgan": sgan}
+RECIPE_NAMES = tuple(_RECIPES)
+
+Views = Mapping[str, np.ndarray | None]
+"""One candidate's views. None marks a view that its file cannot supply."""
+Batch = dict[str, np.ndarray]
+"""Many candidates' views, batch axis first. NaN marks a missing view."""
+
+_WHY_MISSING = {
+    "time_phase": "it has a single subint",
+    "freq_phase": "it has no subbands",
+    "dm_curve": "it has no subbands",
+}
+
+
+def extract_features(candidate: Candidate, recipe: str) -> dict[str, np.ndarray | None]:
+    """The four float32 views of a candidate, with None for any that it cannot supply."""
+    with np.errstate(all="ignore"):
+        views = _recipe(recipe).extract(candidate)
+        views = {name: None if view is None else view.astype(np.float32) for name, view in views.items()}
+    if not all(view is None or np.isfinite(view).all() for view in views.values()):
+        raise CandidateError("the data are too extreme to give finite features")
+    return views
+
+
+def view_shapes(recipe: str) -> dict[str, tuple[int, ...]]:
+    return _recipe(recipe).SHAPES
+
+
+def stack_views(views: Sequence[Views], recipe: str) -> Batch:
+    """Many candidates' views as the arrays that `Model.predict` takes."""
+    batch = {name: np.empty((len(views), *shape), np.float32) for name, shape in view_shapes(recipe).items()}
+    for name, stacked in batch.items():
+        for row, candidate_views in enumerate(views):
+            stacked[row] = np.nan if candidate_views[name] is None else candidate_views[name]
+    return batch
+
+
+def require_views(views: Views, needed: Sequence[str]) -> None:
+    if missing := [name for name in needed if views[name] is None]:
+        reasons = " and ".join(dict.fromkeys(_WHY_MISSING[name] for name in missing))
+        raise CandidateError(f"missing {' and '.join(missing)} that the model needs: {reasons}")
+
+
+def _recipe(name: str) -> ModuleType:
+    if name not in _RECIPES:
+        raise InputError(f"unknown recipe {name!r}: choose from {', '.join(_RECIPES)}")
+    return _RECIPES[name]

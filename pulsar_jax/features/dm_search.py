@@ -1,0 +1,32 @@
+"""The DM curve as prepfold's plots and both papers define it."""
+
+import numpy as np
+
+from pulsar_jax.candidate import Candidate
+from pulsar_jax.dispersion import DISPERSION_CONSTANT, delay_s, rotate_left, whole_bins
+
+_BLOCK_VALUES = 2**17
+
+
+def chi_square_curve(candidate: Candidate, trials: int) -> np.ndarray | None:
+    """The summed profile's scatter at evenly spaced DMs around the best, in arbitrary units."""
+    panel, freqs_mhz, dm, search = candidate.freq_phase, candidate.freqs_mhz, candidate.dm, candidate.search
+    if panel is None or freqs_mhz is None or dm is None:
+        return None
+    period_s = search.fold_period_s if search else candidate.period_s
+    turns_per_dm = delay_s(1.0, freqs_mhz) / period_s
+    applied = search.subband_shift_bins if search else whole_bins(dm * turns_per_dm, candidate.bins)
+    # Without a grid, take prepfold's usual one: three turns of delay at the lowest frequency.
+    half_span = (search and search.dm_half_span) or 3 * period_s * freqs_mhz[0] ** 2 / DISPERSION_CONSTANT
+    dms = np.linspace(max(0.0, dm - half_span), max(half_span, dm + half_span), trials)
+    shifts = whole_bins(dms[:, None] * turns_per_dm, candidate.bins) - applied
+
+    centred = panel - panel.mean(axis=1, keepdims=True)
+    centred = (centred / np.abs(centred).max()).astype(np.float32)
+    over_subbands = np.ones(len(panel), np.float32)
+    step = max(1, _BLOCK_VALUES // panel.size)
+    profiles = np.concatenate(
+        [over_subbands @ rotate_left(centred, shifts[at : at + step]) for at in range(0, trials, step)],
+        dtype=np.float64,
+    )
+    return np.einsum("ij,ij->i", profiles, profiles)

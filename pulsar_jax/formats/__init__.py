@@ -1,0 +1,58 @@
+"""Bytes to a Candidate. NumPy only, so that reading workers start without JAX.
+
+A format is a module with `EXTENSIONS`, `recognises(head)` and `read(file)`, listed in `_FORMATS`.
+"""
+
+import os
+import stat
+from types import ModuleType
+
+import numpy as np
+
+from pulsar_jax.candidate import Candidate
+from pulsar_jax.errors import CandidateError
+from pulsar_jax.formats import pfd
+
+_FORMATS = (pfd,)
+_HEAD_BYTES = 1024
+EXTENSIONS = tuple(extension for module in _FORMATS for extension in module.EXTENSIONS)
+
+
+def read(path: str | os.PathLike[str]) -> Candidate:
+    """Reads a candidate file of any supported format, told apart by content.
+
+    Raises:
+        CandidateError: naming the file and what is wrong with it.
+    """
+    path = os.fspath(path)
+    try:
+        if not stat.S_ISREG(os.stat(path).st_mode):  # opening a pipe would block for ever
+            raise CandidateError("not a regular file")
+        # Damaged numbers overflow on the way to the checks that reject them.
+        with open(path, "rb") as file, np.errstate(all="ignore"):
+            head = file.read(_HEAD_BYTES)
+            if not head:
+                raise CandidateError("the file is empty")
+            file.seek(0)
+            return (_by_content(head) or _by_extension(path)).read(file)
+    except CandidateError as error:
+        raise CandidateError(error.cause, path) from None
+    except OSError as error:
+        raise CandidateError(error.strerror or str(error), path) from None
+
+
+def looks_like_candidate(path: str) -> bool:
+    """Whether a file's first bytes are those of a supported format."""
+    with open(path, "rb") as file:
+        return _by_content(file.read(_HEAD_BYTES)) is not None
+
+
+def _by_content(head: bytes) -> ModuleType | None:
+    return next((module for module in _FORMATS if module.recognises(head)), None)
+
+
+def _by_extension(path: str) -> ModuleType:
+    """A .pfd has no magic number, so its own reader is best placed to say what is wrong with one."""
+    if path.lower().endswith(pfd.EXTENSIONS):
+        return pfd
+    raise CandidateError("not a candidate file: its content matches no supported format")
