@@ -11,11 +11,11 @@ import numpy as np
 
 from pulsar_jax.candidate import Candidate
 from pulsar_jax.errors import CandidateError
-from pulsar_jax.formats import pfd
+from pulsar_jax.formats import npz, pfd, phcx, psrfits, timer
 
-_FORMATS = (pfd,)
+_FORMATS = (psrfits, npz, pfd, phcx, timer)
 _HEAD_BYTES = 1024
-EXTENSIONS = tuple(extension for module in _FORMATS for extension in module.EXTENSIONS)
+EXTENSIONS = tuple(dict.fromkeys(extension for module in _FORMATS for extension in module.EXTENSIONS))
 
 
 def read(path: str | os.PathLike[str]) -> Candidate:
@@ -52,7 +52,8 @@ def _by_content(head: bytes) -> ModuleType | None:
 
 
 def _by_extension(path: str) -> ModuleType:
-    """A .pfd has no magic number, so its own reader is best placed to say what is wrong with one."""
-    if path.lower().endswith(pfd.EXTENSIONS):
-        return pfd
+    """When damage hides a file's format, the reader that its name points to can best say what is wrong."""
+    for module in (pfd, phcx, npz):
+        if path.lower().endswith(module.EXTENSIONS):
+            return module
     raise CandidateError("not a candidate file: its content matches no supported format")

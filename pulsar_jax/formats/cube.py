@@ -9,6 +9,7 @@ from pulsar_jax.dispersion import rotate_left
 from pulsar_jax.errors import CandidateError
 
 MAX_CUBE_VALUES = 2**30
+MAX_CUBE_PROFILES = 2**23
 _BLOCK_VALUES = 2**15
 
 
@@ -20,6 +21,8 @@ def check_cube_shape(subints: int, subbands: int, bins: int) -> None:
         raise CandidateError(
             f"a cube of {subints} x {subbands} x {bins} is over the limit of {MAX_CUBE_VALUES} values"
         )
+    if subints * subbands > MAX_CUBE_PROFILES:
+        raise CandidateError(f"{subints} x {subbands} profiles is over the limit of {MAX_CUBE_PROFILES}")
 
 
 def reduce_cube(
@@ -50,4 +53,14 @@ def reduce_cube(
         time_phase[rows] = summed
         freq_phase += (over_subints @ block.reshape(len(block), -1)).reshape(subbands, bins)
     check_unreadable_share(unreadable, subints * subbands)
-    return time_phase, freq_phase
+    return _flatten_dead_rows(time_phase, block.dtype), _flatten_dead_rows(freq_phase, block.dtype)
+
+
+def _flatten_dead_rows(panel: np.ndarray, summed_as: np.dtype) -> np.ndarray:
+    """A matrix product rounds its last columns differently, which leaves a step in a sum of flat profiles."""
+    first, rounding = panel[:, :1], 16 * np.finfo(summed_as).eps
+    # Two bins rule out nearly every row, so the rest are seldom looked at.
+    for row in np.flatnonzero(np.abs(panel[:, -1:] - first) < rounding * np.abs(first)):
+        if np.ptp(panel[row]) < rounding * abs(first[row, 0]):
+            panel[row] = first[row, 0]
+    return panel

@@ -30,7 +30,8 @@ def polyco_doppler(pfd_path: str, mjd: float) -> float:
 
 
 def _text(path: str) -> str:
-    if not os.path.isfile(path):
+    """Side files are optional, so one that cannot be read counts as absent."""
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
         return ""
     with open(path, encoding="latin-1") as file:
         return file.read(_MAX_CHARACTERS)

@@ -1,0 +1,98 @@
+"""What PSRFITS and TIMER share: PSRCHIVE's model of a fold, and its reduction to a Candidate."""
+
+import dataclasses
+
+import numpy as np
+
+from pulsar_jax.candidate import Candidate, check_unreadable_share
+from pulsar_jax.dispersion import DISPERSION_CONSTANT, whole_bins
+from pulsar_jax.errors import CandidateError
+from pulsar_jax.formats.cube import reduce_cube
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Archive:
+    """Packed profiles, whose value is `packed * scales + offsets`.
+
+    Only the polarisations that add up to total intensity are given.
+    """
+
+    packed: np.ndarray  # (subints, polarisations, channels, bins)
+    scales: np.ndarray  # (subints, polarisations, channels)
+    offsets: np.ndarray  # (subints, polarisations, channels)
+    weights: np.ndarray  # (subints, channels)
+    freqs_mhz: np.ndarray  # (subints, channels): scrunching leaves each subint its own weighted centres
+    periods_s: np.ndarray  # (subints,)
+    duration_s: float
+    dm: float | None
+    dedispersed: bool
+    reference_mhz: float | None  # where the subints are in phase with each other; None for the top channel
+    position_deg: tuple[float, float] | tuple[None, None]
+
+
+def to_candidate(archive: Archive) -> Candidate:
+    weights, gains, baselines = _weighting(archive)
+    freqs_mhz, periods_s = _channel_freqs(archive.freqs_mhz, weights), _periods(archive.periods_s)
+    bins = archive.packed.shape[-1]
+
+    def read_subints(rows: slice) -> np.ndarray:
+        block = archive.packed[rows].astype(np.float32)
+        block *= gains[rows, :, :, None]
+        return block[:, 0] if block.shape[1] == 1 else block[:, 0] + block[:, 1]
+
+    shifts = whole_bins(_dispersion_turns(archive, weights > 0, freqs_mhz, periods_s), bins)
+    time_phase, freq_phase = reduce_cube(read_subints, shifts, bins)
+    # Added last, in float64: a baseline can be a million times the noise on it.
+    time_phase += baselines.sum(axis=1)[:, None]
+    freq_phase += baselines.sum(axis=0)[:, None]
+    period_s = float(periods_s.mean())
+    return Candidate(
+        time_phase, freq_phase, freqs_mhz, period_s, archive.dm, archive.duration_s, *archive.position_deg
+    )
+
+
+def _weighting(archive: Archive) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each profile's weight, and its weighted scale and offset. All are zero for a zapped or NaN profile."""
+    weights = archive.weights.astype(np.float64)
+    gains = (archive.scales * weights[:, None]).astype(np.float32)
+    baselines = archive.offsets.sum(axis=1, dtype=np.float64) * weights
+    live = np.isfinite(gains.sum(axis=1) + baselines)
+    check_unreadable_share(np.count_nonzero(~live & (weights != 0)), live.size)
+    live &= weights > 0
+    if not live.any():
+        raise CandidateError("every profile has zero weight")
+    return np.where(live, weights, 0), np.where(live[:, None], gains, 0), np.where(live, baselines, 0)
+
+
+def _channel_freqs(freqs_mhz: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weighted mean over subints. A channel that is zapped throughout keeps its first label."""
+    first, total = freqs_mhz[0].astype(np.float64), weights.sum(axis=0)
+    if (freqs_mhz == first).all():
+        return first
+    return np.where(total > 0, np.where(weights > 0, freqs_mhz * weights, 0).sum(axis=0) / total, first)
+
+
+def _periods(periods_s: np.ndarray) -> np.ndarray:
+    """An empty subint may have no period. It takes the others' mean."""
+    known = (periods_s > 0) & np.isfinite(periods_s)
+    if not known.any():
+        raise CandidateError("the archive gives no folding period")
+    return np.where(known, periods_s, periods_s[known].mean(dtype=np.float64))
+
+
+def _dispersion_turns(
+    archive: Archive, live: np.ndarray, freqs_mhz: np.ndarray, periods_s: np.ndarray
+) -> np.ndarray:
+    """The delay (subints, channels) that is left in the data, behind the top channel."""
+    if archive.dedispersed or archive.dm is None or len(freqs_mhz) == 1:
+        return np.zeros(live.shape)
+    top, reference = freqs_mhz.max(), archive.reference_mhz
+    if reference is None or not freqs_mhz.min() <= reference <= top:
+        reference = top
+    hz = 1 / periods_s[:, None]
+    # The step from the reference to the top is one rotation of the whole cube, which keeps subints in phase.
+    delays = (1 / np.where(live, archive.freqs_mhz, freqs_mhz) ** 2 - 1 / reference**2) * hz
+    turns = archive.dm * DISPERSION_CONSTANT * (delays + (1 / reference**2 - 1 / top**2) * hz.mean())
+    if not np.isfinite(turns).all():
+        raise CandidateError("the DM, frequencies or periods give no finite dispersion delay")
+    return turns

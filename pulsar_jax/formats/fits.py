@@ -1,0 +1,161 @@
+"""The part of FITS that PSRFITS uses: header cards and binary tables.
+
+astropy.io.fits takes several times as long to open one archive as this takes to read it.
+"""
+
+import dataclasses
+import math
+import os
+import re
+from typing import BinaryIO
+
+import numpy as np
+
+from pulsar_jax.errors import CandidateError
+from pulsar_jax.formats.records import load_records
+
+_BLOCK_BYTES = 2880
+_CARD_BYTES = 80
+_MAX_HEADER_BLOCKS = 100
+_MAX_EXTENSIONS = 100
+_MAX_COLUMNS = 999
+_MAX_COUNT = 2**40
+_MAX_SIDE_TABLE_BYTES = 2**23
+_COLUMN_FORM = re.compile(r"(\d{0,12})([LXBIJKAEDCMPQ])")
+_NUMBER_TYPES = {"B": "u1", "I": ">i2", "J": ">i4", "K": ">i8", "E": ">f4", "D": ">f8"}
+_ITEM_BITS = dict(zip("XLABIJEKDCPMQ", (1, 8, 8, 8, 16, 32, 32, 64, 64, 64, 64, 128, 128), strict=True))
+
+
+@dataclasses.dataclass(frozen=True)
+class Header:
+    """Each keyword's card after the equals sign. Few are wanted, so values are parsed on demand."""
+
+    cards: dict[str, str]
+
+    def text(self, key: str) -> str:
+        value = self.cards.get(key.ljust(8), "").lstrip()
+        return (value[1:].partition("'") if value.startswith("'") else value.partition("/"))[0].strip()
+
+    def number(self, key: str) -> float | None:
+        """None when absent, or the `*` that PSRFITS templates hold until a value is filled in."""
+        return parse_number(self.text(key))
+
+    def count(self, key: str, default: int | None = None) -> int:
+        value = self.number(key)
+        if value is None and default is not None:
+            return default
+        if value is None or not (0 <= value <= _MAX_COUNT and value.is_integer()):
+            raise CandidateError(f"the header gives an absurd {key} of {self.text(key)!r}")
+        return int(value)
+
+
+@dataclasses.dataclass(frozen=True)
+class Extension:
+    """Where a binary table is. Its rows are not read until `load`."""
+
+    header: Header
+    start: int
+    rows: int
+    width: int
+
+    def load(self, file: BinaryIO) -> "Table":
+        return Table(self.header, load_records(file, self.start, self.rows, self.width))
+
+    def load_small(self, file: BinaryIO) -> "Table":
+        if self.rows * self.width > _MAX_SIDE_TABLE_BYTES:
+            name = self.header.text("EXTNAME")
+            raise CandidateError(f"the {name} table is over the limit of {_MAX_SIDE_TABLE_BYTES} bytes")
+        return self.load(file)
+
+
+class Table:
+    """A binary table's columns, by name, as views of its bytes."""
+
+    def __init__(self, header: Header, records: np.ndarray) -> None:
+        self._name, self._records = header.text("EXTNAME"), records
+        self._columns: dict[str, tuple[str, slice]] = {}
+        end = 0
+        for index in range(1, min(header.count("TFIELDS"), _MAX_COLUMNS) + 1):
+            if not (form := _COLUMN_FORM.match(header.text(f"TFORM{index}"))):
+                raise CandidateError(f"column {index} of the {self._name} table has no valid format")
+            start, end = end, end + (int(form[1] or 1) * _ITEM_BITS[form[2]] + 7) // 8
+            self._columns[header.text(f"TTYPE{index}").upper()] = form[2], slice(start, end)
+        if end != records.shape[1]:
+            raise CandidateError(
+                f"the {self._name} table is damaged: its columns take {end} bytes "
+                f"and its rows have {records.shape[1]}"
+            )
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._columns
+
+    def numbers(self, name: str, *lengths: int) -> np.ndarray:
+        """A column (rows, length), whose length must be one of those given, if any are."""
+        code, cells = self._cells(name)
+        if code not in _NUMBER_TYPES or not cells.size:
+            raise CandidateError(f"the {self._name} table's {name} column holds no numbers")
+        values = cells.view(_NUMBER_TYPES[code])
+        if lengths and values.shape[1] not in lengths:
+            raise CandidateError(
+                f"the {self._name} table's {name} column has {values.shape[1]} values a row "
+                f"and its header describes {lengths[0]}"
+            )
+        return values
+
+    def scalars(self, name: str) -> np.ndarray:
+        return self.numbers(name, 1)[:, 0].astype(np.float64)
+
+    def text(self, name: str) -> str:
+        """A column's cells as lines."""
+        cells = self._cells(name)[1]
+        lines = np.concatenate([cells, np.full((len(cells), 1), ord("\n"), np.uint8)], axis=1)
+        return lines.tobytes().decode("latin-1").replace("\0", " ")
+
+    def _cells(self, name: str) -> tuple[str, np.ndarray]:
+        if name not in self._columns:
+            raise CandidateError(f"the {self._name} table has no {name} column")
+        code, span = self._columns[name]
+        return code, self._records[:, span]
+
+
+def parse_number(text: str) -> float | None:
+    """A finite number, which may have a Fortran exponent."""
+    try:
+        value = float(text.replace("D", "E"))
+    except ValueError:
+        return None
+    return value if math.isfinite(value) else None
+
+
+def read_header(file: BinaryIO) -> Header:
+    cards = {}
+    for _ in range(_MAX_HEADER_BLOCKS):
+        block = file.read(_BLOCK_BYTES).decode("latin-1")
+        if len(block) < _BLOCK_BYTES:
+            raise CandidateError("the file is truncated within a header")
+        for at in range(0, _BLOCK_BYTES, _CARD_BYTES):
+            cards[block[at : at + 8]] = block[at + 9 : at + _CARD_BYTES]
+        if "END     " in cards:
+            return Header(cards)
+    raise CandidateError(f"a FITS header does not end within {_MAX_HEADER_BLOCKS} blocks")
+
+
+def find_tables(file: BinaryIO, primary: Header) -> dict[str, Extension]:
+    """The binary tables that have rows, by name. The file must be at the end of its primary header."""
+    size, header, tables = os.fstat(file.fileno()).st_size, primary, {}
+    for _ in range(_MAX_EXTENSIONS):
+        start = file.tell()
+        axes = [header.count(f"NAXIS{n + 1}") for n in range(min(header.count("NAXIS"), 9))]
+        if header.text("XTENSION") == "BINTABLE" and len(axes) == 2 and all(axes):
+            tables[header.text("EXTNAME").upper()] = Extension(header, start, axes[1], axes[0])
+        items = (math.prod(axes) if axes else 0) + header.count("PCOUNT", 0)
+        end = start + items * int(abs(header.number("BITPIX") or 8)) // 8
+        if end > size:
+            raise CandidateError(f"the file is truncated: it has {size} bytes and a header describes more")
+        end += -end % _BLOCK_BYTES
+        file.seek(end)
+        if not (first := file.read(8)) or not b"XTENSION".startswith(first):
+            return tables
+        file.seek(end)
+        header = read_header(file)
+    raise CandidateError(f"the file has over {_MAX_EXTENSIONS} FITS extensions")
