@@ -1,6 +1,7 @@
 """What PSRFITS and TIMER share: PSRCHIVE's model of a fold, and its reduction to a Candidate."""
 
 import dataclasses
+import functools
 
 import numpy as np
 
@@ -34,14 +35,12 @@ def to_candidate(archive: Archive) -> Candidate:
     weights, gains, baselines = _weighting(archive)
     freqs_mhz, periods_s = _channel_freqs(archive.freqs_mhz, weights), _periods(archive.periods_s)
     bins = archive.packed.shape[-1]
-
-    def read_subints(rows: slice) -> np.ndarray:
-        block = archive.packed[rows].astype(np.float32)
-        block *= gains[rows, :, :, None]
-        return block[:, 0] if block.shape[1] == 1 else block[:, 0] + block[:, 1]
-
     shifts = whole_bins(_dispersion_turns(archive, weights > 0, freqs_mhz, periods_s), bins)
-    time_phase, freq_phase = reduce_cube(read_subints, shifts, bins)
+    panels = [
+        reduce_cube(archive.packed[:, pol].__getitem__, shifts, bins, gains[:, pol])
+        for pol in range(gains.shape[1])
+    ]
+    time_phase, freq_phase = (functools.reduce(np.add, parts) for parts in zip(*panels, strict=True))
     # Added last, in float64: a baseline can be a million times the noise on it.
     time_phase += baselines.sum(axis=1)[:, None]
     freq_phase += baselines.sum(axis=0)[:, None]
@@ -57,7 +56,9 @@ def _weighting(archive: Archive) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     gains = (archive.scales * weights[:, None]).astype(np.float32)
     baselines = archive.offsets.sum(axis=1, dtype=np.float64) * weights
     live = np.isfinite(gains.sum(axis=1) + baselines)
-    check_unreadable_share(np.count_nonzero(~live & (weights != 0)), live.size)
+    if live.all() and weights.min() >= 0 and weights.any():
+        return weights, gains, baselines
+    check_unreadable_share(int((~live & (weights != 0)).sum()), live.size)
     live &= weights > 0
     if not live.any():
         raise CandidateError("every profile has zero weight")
@@ -84,15 +85,17 @@ def _dispersion_turns(
     archive: Archive, live: np.ndarray, freqs_mhz: np.ndarray, periods_s: np.ndarray
 ) -> np.ndarray:
     """The delay (subints, channels) that is left in the data, behind the top channel."""
-    if archive.dedispersed or archive.dm is None or len(freqs_mhz) == 1:
-        return np.zeros(live.shape)
     top, reference = freqs_mhz.max(), archive.reference_mhz
-    if reference is None or not freqs_mhz.min() <= reference <= top:
+    # A lone channel is corrected too, as its centre can move between subints, unless it has no frequency.
+    if archive.dedispersed or archive.dm is None or not top > 0:
+        return np.zeros(live.shape)
+    if reference is None or not freqs_mhz.min() / 2 < reference < 2 * top:
         reference = top
     hz = 1 / periods_s[:, None]
     # The step from the reference to the top is one rotation of the whole cube, which keeps subints in phase.
-    delays = (1 / np.where(live, archive.freqs_mhz, freqs_mhz) ** 2 - 1 / reference**2) * hz
-    turns = archive.dm * DISPERSION_CONSTANT * (delays + (1 / reference**2 - 1 / top**2) * hz.mean())
+    at_reference = 1 / np.square(reference)
+    delays = (1 / np.where(live, archive.freqs_mhz, freqs_mhz) ** 2 - at_reference) * hz
+    turns = archive.dm * DISPERSION_CONSTANT * (delays + (at_reference - 1 / top**2) * hz.mean())
     if not np.isfinite(turns).all():
         raise CandidateError("the DM, frequencies or periods give no finite dispersion delay")
     return turns

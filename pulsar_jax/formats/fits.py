@@ -4,9 +4,11 @@ astropy.io.fits takes several times as long to open one archive as this takes to
 """
 
 import dataclasses
+import functools
 import math
 import os
 import re
+import struct
 from typing import BinaryIO
 
 import numpy as np
@@ -15,7 +17,7 @@ from pulsar_jax.errors import CandidateError
 from pulsar_jax.formats.records import load_records
 
 _BLOCK_BYTES = 2880
-_CARD_BYTES = 80
+_CARD = struct.Struct("8sx71s")  # keyword, equals sign, value and comment
 _MAX_HEADER_BLOCKS = 100
 _MAX_EXTENSIONS = 100
 _MAX_COLUMNS = 999
@@ -30,11 +32,10 @@ _ITEM_BITS = dict(zip("XLABIJEKDCPMQ", (1, 8, 8, 8, 16, 32, 32, 64, 64, 64, 64, 
 class Header:
     """Each keyword's card after the equals sign. Few are wanted, so values are parsed on demand."""
 
-    cards: dict[str, str]
+    cards: dict[bytes, bytes]
 
     def text(self, key: str) -> str:
-        value = self.cards.get(key.ljust(8), "").lstrip()
-        return (value[1:].partition("'") if value.startswith("'") else value.partition("/"))[0].strip()
+        return _value(self.cards.get(key.encode().ljust(8)))
 
     def number(self, key: str) -> float | None:
         """None when absent, or the `*` that PSRFITS templates hold until a value is filled in."""
@@ -73,13 +74,8 @@ class Table:
 
     def __init__(self, header: Header, records: np.ndarray) -> None:
         self._name, self._records = header.text("EXTNAME"), records
-        self._columns: dict[str, tuple[str, slice]] = {}
-        end = 0
-        for index in range(1, min(header.count("TFIELDS"), _MAX_COLUMNS) + 1):
-            if not (form := _COLUMN_FORM.match(header.text(f"TFORM{index}"))):
-                raise CandidateError(f"column {index} of the {self._name} table has no valid format")
-            start, end = end, end + (int(form[1] or 1) * _ITEM_BITS[form[2]] + 7) // 8
-            self._columns[header.text(f"TTYPE{index}").upper()] = form[2], slice(start, end)
+        keys = _column_keys(min(header.count("TFIELDS"), _MAX_COLUMNS))
+        self._columns, end = _column_layout(self._name, tuple(map(header.cards.get, keys)))
         if end != records.shape[1]:
             raise CandidateError(
                 f"the {self._name} table is damaged: its columns take {end} bytes "
@@ -118,6 +114,28 @@ class Table:
         return code, self._records[:, span]
 
 
+@functools.lru_cache(maxsize=64)
+def _column_keys(columns: int) -> list[bytes]:
+    return [b"%s%-3d" % (key, index + 1) for index in range(columns) for key in (b"TTYPE", b"TFORM")]
+
+
+@functools.lru_cache(maxsize=64)
+def _column_layout(table: str, cards: tuple[bytes | None, ...]) -> tuple[dict[str, tuple[str, slice]], int]:
+    """Each column's type and bytes, and the width of a row. Cached, since a survey's files share them."""
+    columns, end = {}, 0
+    for name, form in zip(map(_value, cards[::2]), map(_value, cards[1::2]), strict=True):
+        if not (match := _COLUMN_FORM.match(form)):
+            raise CandidateError(f"the {table} table is damaged: column {name!r} has the format {form!r}")
+        start, end = end, end + (int(match[1] or 1) * _ITEM_BITS[match[2]] + 7) // 8
+        columns[name.upper()] = match[2], slice(start, end)
+    return columns, end
+
+
+def _value(card: bytes | None) -> str:
+    text = (card or b"").decode("latin-1").lstrip()
+    return (text[1:].partition("'") if text.startswith("'") else text.partition("/"))[0].strip()
+
+
 def parse_number(text: str) -> float | None:
     """A finite number, which may have a Fortran exponent."""
     try:
@@ -128,14 +146,13 @@ def parse_number(text: str) -> float | None:
 
 
 def read_header(file: BinaryIO) -> Header:
-    cards = {}
+    cards: dict[bytes, bytes] = {}
     for _ in range(_MAX_HEADER_BLOCKS):
-        block = file.read(_BLOCK_BYTES).decode("latin-1")
+        block = file.read(_BLOCK_BYTES)
         if len(block) < _BLOCK_BYTES:
             raise CandidateError("the file is truncated within a header")
-        for at in range(0, _BLOCK_BYTES, _CARD_BYTES):
-            cards[block[at : at + 8]] = block[at + 9 : at + _CARD_BYTES]
-        if "END     " in cards:
+        cards.update(_CARD.iter_unpack(block))
+        if b"END     " in cards:
             return Header(cards)
     raise CandidateError(f"a FITS header does not end within {_MAX_HEADER_BLOCKS} blocks")
 

@@ -2,7 +2,7 @@
 
 import os
 import struct
-from typing import BinaryIO
+from typing import BinaryIO, Literal
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from pulsar_jax.formats.position import parse_position
 EXTENSIONS = (".pfd",)
 _MAX_GRID_POINTS = 2**22
 _MAX_NAME_BYTES = 4096
+_MAX_TURNS = 1e12  # beyond this, rounding has lost the phase
 
 
 def recognises(head: bytes) -> bool:
@@ -72,8 +73,8 @@ def read(file: BinaryIO) -> Candidate:
             middle_mjd = header["tepoch"] + duration_s / 2 / 86400
             freqs_mhz *= 1 + presto_side_files.polyco_doppler(file.name, middle_mjd)
         dm_turns = delay_s(dm, freqs_mhz * (1 + header["avgvoverc"])) * fold_hz
-    if not np.isfinite(dm_turns).all() or not np.isfinite(drift_turns).all():
-        raise CandidateError("the header's DM, frequencies or spin are not finite")
+    if not (np.abs(dm_turns).max() < _MAX_TURNS and np.abs(drift_turns).max() < _MAX_TURNS):
+        raise CandidateError("the header's DM, frequencies or spin are absurd or not finite")
 
     subband_shifts = whole_bins(dm_turns, bins)
     time_phase, freq_phase = reduce_cube(
@@ -104,8 +105,9 @@ def _best_period(header: np.void, samples: np.ndarray) -> tuple[float, np.ndarra
     return float(period), t * (1 / period - f + t * (fd_offset / 2 + t * fdd_offset / 6))
 
 
-def _byte_order(head: bytes) -> str:
-    return min("<>", key=lambda order: sum(struct.unpack_from(f"{order}5I", head)))
+def _byte_order(head: bytes) -> Literal["<", ">"]:
+    """The one in which the first five counts are smaller."""
+    return "<" if sum(struct.unpack_from("<5I", head)) <= sum(struct.unpack_from(">5I", head)) else ">"
 
 
 def _take(file: BinaryIO, count: int) -> bytes:

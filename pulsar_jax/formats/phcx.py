@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
 EXTENSIONS = (".phcx", ".phcx.gz")
-MAX_XML_BYTES = 2**24
+MAX_XML_BYTES = 2**22
 _MAX_MARKUP = 100_000
 _GZIP_MAGIC = b"\x1f\x8b"
 _GZIP_WBITS = 16 + zlib.MAX_WBITS

@@ -74,7 +74,7 @@ def _periods(
     if "PERIOD" in subints and ((periods_s := subints.scalars("PERIOD")) > 0).any():
         return periods_s
     if "POLYCO" not in tables and "T2PREDICT" not in tables:
-        raise CandidateError("there is no folding period: no PERIOD above 0, POLYCO or T2PREDICT")
+        return _history_period(file, tables) * np.ones(tables["SUBINT"].rows)
     day, *seconds = (primary.number(key) or 0.0 for key in ("STT_IMJD", "STT_SMJD", "STT_OFFS"))
     if not day:
         raise CandidateError("there is no start time, which the predictor needs to give a folding period")
@@ -82,6 +82,15 @@ def _periods(
     if "T2PREDICT" in tables:
         return predictors.chebyshev_periods(tables["T2PREDICT"].load_small(file), mjds, centre_mhz)
     return predictors.polyco_periods(tables["POLYCO"].load_small(file), mjds)
+
+
+def _history_period(file: BinaryIO, tables: dict[str, fits.Extension]) -> float:
+    """All that is left of the period when PSRCHIVE has converted a fold that dspsr made without Tempo."""
+    if "HISTORY" in tables:
+        history = tables["HISTORY"].load_small(file)
+        if "TBIN" in history and "NBIN_PRD" in history:
+            return float(history.scalars("TBIN")[-1] * history.scalars("NBIN_PRD")[-1])
+    raise CandidateError("there is no folding period: no PERIOD above 0, POLYCO or T2PREDICT")
 
 
 def _dm(file: BinaryIO, primary: fits.Header, tables: dict[str, fits.Extension]) -> float | None:

@@ -26,11 +26,11 @@ _BACKENDS_WITH_HEADERS = (b"baseband", b"scint")
 _POLARISATIONS = {0: (1, 1), 1: (2, 2), 2: (4, 2), 5: (1, 1), 6: (4, 1)}
 
 
-def _struct(size: int, **fields: tuple[str, int]) -> dict[str, np.dtype]:
-    """A C struct in both byte orders, from the types and offsets of the fields that are wanted."""
+def _struct(size: int, **fields: tuple[str, int]) -> np.dtype:
+    """A big-endian C struct, from the types and offsets of the fields that are wanted."""
     formats, offsets = zip(*fields.values(), strict=True)
     layout = np.dtype({"names": list(fields), "formats": formats, "offsets": offsets, "itemsize": size})
-    return {order: layout.newbyteorder(order) for order in "><"}
+    return layout.newbyteorder(">")
 
 
 _HEADER = _struct(
@@ -70,15 +70,18 @@ _PROFILE = _struct(
 
 
 def recognises(head: bytes) -> bool:
-    return _byte_order(head) is not None
+    """There is no magic number. A date, with the header's own length or modest counts, stands in for one."""
+    header = np.frombuffer(head.ljust(_HEADER_BYTES, b"\0"), _HEADER, 1)[0]
+    dated = 2000 <= header["mjd"] <= 500_000 and 0 <= header["day_fraction"] <= 1
+    modest = all(0 < header[name] < 2**16 for name in ("subints", "channels", "bins"))
+    return bool(dated and (modest or header["header_bytes"] == _HEADER_BYTES))
 
 
 def read(file: BinaryIO) -> Candidate:
     head = file.read(_HEADER_BYTES)
     if len(head) < _HEADER_BYTES:
         raise CandidateError("the file is truncated within its header")
-    order = _byte_order(head) or ">"
-    header = np.frombuffer(head, _HEADER[order])[0]
+    header = np.frombuffer(head, _HEADER)[0]
     subints, channels, bins = (int(header[name]) for name in ("subints", "channels", "bins"))
     check_cube_shape(subints, channels, bins)
     if header["mode"] not in _POLARISATIONS:
@@ -94,20 +97,20 @@ def read(file: BinaryIO) -> Candidate:
     records = load_records(file, _data_start(header), subints, lead + pols * channels * profile_bytes)
     profiles = records[:, lead:].reshape(subints, pols, channels, profile_bytes)[:, :summed]
     if header["has_weights"]:
-        labels = profiles[..., :_PROFILE_HEADER_BYTES].view(_PROFILE[order])[..., 0]
+        labels = profiles[..., :_PROFILE_HEADER_BYTES].view(_PROFILE)[..., 0]
         if (labels["bins"] != bins).any():
             raise CandidateError(f"the file is damaged: not every profile has the header's {bins} bins")
         scales, offsets = 1 / labels["divisor"], labels["offset"]
         weights, freqs_mhz = labels["weight"][:, 0], labels["freq"][:, 0].astype(np.float64)
     else:  # the early encoding: one scale and offset for a whole subint, and evenly spaced channels
-        pair = records[:, _SUBINT_HEADER_BYTES:lead].view(f"{order}f4")
+        pair = records[:, _SUBINT_HEADER_BYTES:lead].view(">f4")
         scales, offsets = np.broadcast_to(pair.T[..., None, None], (2, subints, summed, channels))
         weights = np.ones((subints, channels))
         freqs_mhz = weights * (header["centre"] + header["bandwidth"] * _channel_centres(channels))
 
-    timing = records[:, :_SUBINT_HEADER_BYTES].view(_SUBINT[order])[:, 0]
+    timing = records[:, :_SUBINT_HEADER_BYTES].view(_SUBINT)[:, 0]
     archive = Archive(
-        packed=profiles[..., -2 * bins :].view(f"{order}u2"),
+        packed=profiles[..., -2 * bins :].view(">u2"),
         scales=scales,
         offsets=offsets,
         weights=weights,
@@ -121,17 +124,6 @@ def read(file: BinaryIO) -> Candidate:
         position_deg=_position(header),
     )
     return to_candidate(archive)
-
-
-def _byte_order(head: bytes) -> str | None:
-    """There is no magic number. A date, with the header's own length or modest counts, stands in for one."""
-    for order, layout in _HEADER.items():
-        header = np.frombuffer(head[:_HEADER_BYTES].ljust(_HEADER_BYTES, b"\0"), layout)[0]
-        dated = 2000 <= header["mjd"] <= 500_000 and 0 <= header["day_fraction"] <= 1
-        modest = all(0 < header[name] < 2**16 for name in ("subints", "channels", "bins"))
-        if dated and (modest or header["header_bytes"] == _HEADER_BYTES):
-            return order
-    return None
 
 
 def _data_start(header: np.void) -> int:
