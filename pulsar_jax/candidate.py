@@ -70,7 +70,7 @@ class Candidate:
             )
         if self.dm is None:
             raise CandidateError("the subbands come without a DM")
-        order = np.argsort(freqs, kind="stable")
+        order = slice(None) if (freqs[1:] >= freqs[:-1]).all() else np.argsort(freqs, kind="stable")
         self._set(freq_phase=panel[order], freqs_mhz=freqs[order])
 
     def _set(self, **fields: object) -> None:

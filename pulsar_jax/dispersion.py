@@ -13,6 +13,11 @@ def delay_s(dm: float | np.ndarray, freqs_mhz: np.ndarray) -> np.ndarray:
     return dm * DISPERSION_CONSTANT * (freqs_mhz**-2.0 - freqs_mhz.max() ** -2.0)
 
 
+def prepfold_dm_half_span(period_s: float, freqs_mhz: np.ndarray) -> float:
+    """Half of prepfold's usual DM grid: the DM that delays the lowest frequency by three turns."""
+    return float(3 * period_s * freqs_mhz.min() ** 2 / DISPERSION_CONSTANT)
+
+
 def whole_bins(turns: ArrayLike, bins: int) -> np.ndarray:
     """A phase offset as the nearest number of bins, with halves rounded up as prepfold does."""
     return np.floor(np.multiply(turns, bins) + 0.5).astype(np.int64)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pulsar_jax.candidate import Candidate
-from pulsar_jax.dispersion import DISPERSION_CONSTANT, delay_s, rotate_left, whole_bins
+from pulsar_jax.dispersion import delay_s, prepfold_dm_half_span, rotate_left, whole_bins
 
 _BLOCK_VALUES = 2**17
 
@@ -16,8 +16,7 @@ def chi_square_curve(candidate: Candidate, trials: int) -> np.ndarray | None:
     period_s = search.fold_period_s if search else candidate.period_s
     turns_per_dm = delay_s(1.0, freqs_mhz) / period_s
     applied = search.subband_shift_bins if search else whole_bins(dm * turns_per_dm, candidate.bins)
-    # Without a grid, take prepfold's usual one: three turns of delay at the lowest frequency.
-    half_span = (search and search.dm_half_span) or 3 * period_s * freqs_mhz[0] ** 2 / DISPERSION_CONSTANT
+    half_span = (search and search.dm_half_span) or prepfold_dm_half_span(period_s, freqs_mhz)
     dms = np.linspace(max(0.0, dm - half_span), max(half_span, dm + half_span), trials)
     shifts = whole_bins(dms[:, None] * turns_per_dm, candidate.bins) - applied
 

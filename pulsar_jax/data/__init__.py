@@ -1,0 +1,1 @@
+"""Finding inputs, labels, splits and the extracted dataset."""

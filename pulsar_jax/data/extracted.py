@@ -1,0 +1,117 @@
+"""The extracted dataset: features and labels as TFDS array records, with no TensorFlow."""
+
+import contextlib
+import io
+import json
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pulsar_jax.data.inputs import find_candidates
+from pulsar_jax.data.join import join_labels
+from pulsar_jax.data.labels import read_labels
+from pulsar_jax.data.loading import BLOCK_SIZE, load_readable
+from pulsar_jax.errors import InputError
+from pulsar_jax.features import Batch, stack_views, view_shapes
+from pulsar_jax.output import progress, temporary_beside, write_json
+
+FORMAT_VERSION = 1
+_DESCRIPTION = "pulsar_jax.json"
+_SPLIT = "train"
+
+
+def is_dataset(path: str) -> bool:
+    return os.path.isfile(os.path.join(path, _DESCRIPTION))
+
+
+def extract_dataset(
+    arguments: Sequence[str], recipe: str, label_sources: Sequence[str], output: Path
+) -> tuple[int, int]:
+    """Gives the numbers of candidates stored and left out. `output` appears only when it is whole."""
+    if output.exists() and any(output.iterdir()):
+        raise InputError(f"{output} is not empty: choose a new directory")
+    paths = find_candidates(arguments)
+    labels = dict(zip(paths, join_labels(read_labels(label_sources), paths)[0], strict=True))
+    stored = 0
+
+    def examples() -> Iterator[tuple[int, dict[str, Any]]]:
+        nonlocal stored
+        for names, batch in load_readable(paths, recipe):
+            for row, name in enumerate(names):
+                views = {view: values[row] for view, values in batch.items()}
+                yield stored, {"name": os.fsencode(name), "index": stored, "label": labels[name], **views}
+                stored += 1
+        if not stored:
+            raise InputError(f"none of the {len(paths)} candidates could be read")
+
+    scratch = temporary_beside(output.resolve())
+    try:
+        built = _build(examples(), recipe, scratch)
+        write_json(built / _DESCRIPTION, {"format_version": FORMAT_VERSION, "recipe": recipe})
+        built.replace(output.resolve())
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+    return stored, len(paths) - stored
+
+
+def _build(examples: Iterator[tuple[int, dict[str, Any]]], recipe: str, directory: Path) -> Path:
+    import tensorflow_datasets as tfds
+
+    class PulsarCandidates(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
+        VERSION = tfds.core.Version(f"{FORMAT_VERSION}.0.0")
+
+        def _info(self) -> tfds.core.DatasetInfo:
+            views = {
+                view: tfds.features.Tensor(shape=shape, dtype=np.float32, encoding="bytes")
+                for view, shape in view_shapes(recipe).items()
+            }
+            features = {"name": tfds.features.Text(), "index": np.int64, "label": np.int64, **views}
+            return tfds.core.DatasetInfo(
+                builder=self,
+                description=f"Candidates in the {recipe} recipe. Label -1 is unlabelled; NaN is missing.",
+                features=tfds.features.FeaturesDict(features),
+                disable_shuffling=True,
+            )
+
+        def _split_generators(self, _: object) -> dict[str, Any]:
+            return {_SPLIT: self._generate_examples()}
+
+        def _generate_examples(self) -> Iterator[tuple[int, dict[str, Any]]]:
+            return examples
+
+    tfds.disable_progress_bar()
+    # TFDS would otherwise ask Google's servers whether they host a dataset of this name.
+    tfds.core.utils.gcs_utils._is_gcs_disabled = True
+    builder = PulsarCandidates(data_dir=directory, file_format="array_record")
+    with contextlib.redirect_stdout(io.StringIO()):
+        builder.download_and_prepare(download_config=tfds.download.DownloadConfig(try_download_gcs=False))
+    return Path(builder.data_dir)
+
+
+def read_dataset(path: str, recipe: str) -> Iterator[tuple[list[str], Batch, list[int]]]:
+    """Blocks of names, views and labels, in the order of extraction."""
+    import tensorflow_datasets as tfds
+
+    try:
+        description = json.loads(Path(path, _DESCRIPTION).read_text())
+        if description["format_version"] != FORMAT_VERSION:
+            raise InputError(
+                f"{path}: dataset format {description['format_version']} needs a newer pulsar_jax"
+            )
+        if description["recipe"] != recipe:
+            raise InputError(f"{path} holds the {description['recipe']} recipe, and the model needs {recipe}")
+        source = tfds.builder_from_directory(path).as_data_source(split=_SPLIT)
+        with progress("reading", len(source)) as bar:
+            for start in range(0, len(source), BLOCK_SIZE):
+                records = source.__getitems__(range(start, min(start + BLOCK_SIZE, len(source))))
+                names = [os.fsdecode(record["name"]) for record in records]
+                yield names, stack_views(records, recipe), [record["label"] for record in records]
+                bar.update(len(records))
+    except InputError:
+        raise
+    except Exception as error:  # array_record and protobuf each have their own kinds
+        raise InputError(f"{path}: the dataset is damaged: {error}") from None

@@ -1,0 +1,71 @@
+"""Reads label files and label directories."""
+
+import dataclasses
+import os
+from collections.abc import Iterable, Iterator
+
+from pulsar_jax.data.inputs import find_candidates
+from pulsar_jax.data.tables import parse_number, read_table
+from pulsar_jax.errors import InputError
+
+UNLABELLED = -1
+NAME_HEADINGS = ("path", "filename", "file_name", "file", "png", "name", "candidate")
+
+_COLUMNS = {"name": NAME_HEADINGS, "label": ("label", "classification", "class", "is_pulsar")}
+_WORDS = {
+    **dict.fromkeys(("pulsar", "psr", "true", "yes", "known_psr", "t1_cand", "nb_psr"), 1),
+    **dict.fromkeys(("rfi", "interference", "noise", "non_pulsar", "nonpulsar", "false", "no"), 0),
+    **dict.fromkeys(("", "unsure", "unlabelled", "unlabeled", "t2_cand", "uncat"), UNLABELLED),
+    **dict.fromkeys(("na", "n/a", "#n/a", "nan", "null"), UNLABELLED),
+}
+_FOLDERS = {"pulsar": 1, "pulsars": 1, "rfi": 0, "noise": 0}
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Label:
+    name: str  # of a candidate or of its plot
+    value: int
+    directory: str  # where a relative name starts
+    place: str  # for messages
+
+
+def read_labels(sources: Iterable[str]) -> list[Label]:
+    """Every label of 1 or 0 in the given files and directories."""
+    read = (_read_folders(source) if os.path.isdir(source) else _read_file(source) for source in sources)
+    return [label for labels in read for label in labels if label.value != UNLABELLED]
+
+
+def _read_file(path: str) -> Iterator[Label]:
+    directory = os.path.dirname(os.path.abspath(path))
+    latest_by_plot = {}
+    for record in read_table(path, _COLUMNS, lambda cell: bool(cell) and _parse(cell) is not None):
+        value = _parse(record.cells["label"])
+        if value is None:
+            raise InputError(
+                f"{record.place}: {record.cells['label']!r} is not a label; "
+                "use 1 or pulsar, 0 or rfi, or leave it empty"
+            )
+        label = Label(record.cells["name"], value, directory, record.place)
+        if record.headings["name"] == "png":  # CandyJar appends a row when its user changes their mind
+            latest_by_plot[label.name] = label
+        else:
+            yield label
+    yield from latest_by_plot.values()
+
+
+def _parse(cell: str) -> int | None:
+    word = cell.lower().replace("-", "_").replace(" ", "_")
+    if word in _WORDS:
+        return _WORDS[word]
+    number = parse_number(cell)
+    return int(number) if number is not None and number in (1, 0, UNLABELLED) else None
+
+
+def _read_folders(directory: str) -> Iterator[Label]:
+    folders = [entry for entry in os.scandir(directory) if entry.name.lower() in _FOLDERS and entry.is_dir()]
+    if not folders:
+        raise InputError(f"{directory}: a directory of labels needs pulsar/ and rfi/ folders")
+    for folder in sorted(folders, key=lambda entry: entry.name):
+        for path in find_candidates([folder.path]) if os.listdir(folder) else []:
+            name = os.path.relpath(path, directory)
+            yield Label(name, _FOLDERS[folder.name.lower()], os.path.abspath(directory), folder.path)

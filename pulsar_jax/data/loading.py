@@ -1,0 +1,104 @@
+"""Inputs to features, in blocks that workers can take."""
+
+import dataclasses
+import functools
+import logging
+import os
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from pulsar_jax import formats
+from pulsar_jax.candidate import Candidate
+from pulsar_jax.data import sgan_arrays
+from pulsar_jax.errors import CandidateError
+from pulsar_jax.features import Batch, Views, extract_features, require_views, stack_views
+from pulsar_jax.features.snr import boxcar_snr
+from pulsar_jax.output import progress
+from pulsar_jax.workers import map_in_order
+
+T = TypeVar("T")
+
+BLOCK_SIZE = 128
+_WORTH_WORKERS = 4 * BLOCK_SIZE
+
+log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass
+class Row:
+    """What is known of one input. An `error` means that it has no score."""
+
+    path: str
+    error: str = ""
+    period_s: float | None = None
+    dm: float | None = None
+    snr: float | None = None
+    logit: float | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Block:
+    """A row for each input, and the views of those without an error."""
+
+    rows: list[Row]
+    views: Batch
+
+    @property
+    def readable(self) -> list[Row]:
+        return [row for row in self.rows if not row.error]
+
+
+def in_blocks(items: Sequence[T]) -> list[Sequence[T]]:
+    return [items[start : start + BLOCK_SIZE] for start in range(0, len(items), BLOCK_SIZE)]
+
+
+def load_blocks(
+    blocks: Sequence[Sequence[str | Candidate]], recipe: str, needed: Sequence[str] = ()
+) -> Generator[Block, None, None]:
+    """Reads ahead of the caller when there is enough to read. `needed` views must be present."""
+    load = functools.partial(_load_block, recipe=recipe, needed=needed)
+    return map_in_order(load, blocks, parallel=sum(map(len, blocks)) >= _WORTH_WORKERS)
+
+
+def load_readable(paths: Sequence[str], recipe: str) -> Iterator[tuple[list[str], Batch]]:
+    """Names and views, leaving out with a warning whatever cannot be read."""
+    with progress("reading", len(paths)) as bar:
+        for block in load_blocks(in_blocks(paths), recipe):
+            log_errors(block.rows)
+            bar.update(len(block.rows))
+            yield [row.path for row in block.readable], block.views
+
+
+def log_errors(rows: Iterable[Row]) -> None:
+    for row in rows:
+        if row.error:
+            log.warning("left out %s: %s", row.path, row.error)
+
+
+def files_behind(path: str) -> list[str]:
+    return sgan_arrays.stands_for(path) or [path]
+
+
+def _load_block(inputs: Sequence[str | Candidate], recipe: str, needed: Sequence[str]) -> Block:
+    rows, views = [], []
+    for source in inputs:
+        rows.append(row := Row("" if isinstance(source, Candidate) else source))
+        try:
+            loaded = _load(source, recipe, row)
+            require_views(loaded, needed)
+            views.append(loaded)
+        except CandidateError as error:
+            row.error = " ".join(error.cause.split())
+    return Block(rows, stack_views(views, recipe))
+
+
+def _load(source: str | Candidate, recipe: str, row: Row) -> Views:
+    if isinstance(source, str):
+        if arrays := sgan_arrays.stands_for(source):
+            return sgan_arrays.read_views(arrays, recipe)
+        if os.path.isdir(source):
+            raise CandidateError("a directory that was not searched, or could not be")
+        source = formats.read(source)
+    views = extract_features(source, recipe)
+    row.period_s, row.dm, row.snr = source.period_s, source.dm, boxcar_snr(source)
+    return views

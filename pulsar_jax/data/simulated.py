@@ -1,0 +1,59 @@
+"""The simulated survey as training data: drawn by index when first needed, and never written to disk."""
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+
+from pulsar_jax import simulation
+from pulsar_jax.data.loading import in_blocks
+from pulsar_jax.features import Batch, extract_features, stack_views, view_shapes
+from pulsar_jax.output import progress
+from pulsar_jax.workers import map_in_order
+
+# Each part has its own range of indices, beyond any that `simulate` writes. So files never overlap
+# training data, and a part keeps its candidates when another part's size changes.
+_PART_STRIDE = 10**9
+_WORTH_WORKERS = 1000
+
+
+class SimulatedSurvey:
+    """Rows run through the parts in turn."""
+
+    def __init__(self, seed: int, part_sizes: Sequence[int], pulsar_fraction: float, recipe: str) -> None:
+        self._draw = functools.partial(_draw, seed, pulsar_fraction, recipe)
+        self._indices = np.concatenate(
+            [(part + 1) * _PART_STRIDE + np.arange(size) for part, size in enumerate(part_sizes)]
+        )
+        self.labels = simulation.is_pulsar(self._indices, pulsar_fraction).astype(np.int8)
+        self._drawn = np.zeros(len(self.labels), bool)
+        # The operating system backs these pages only as rows are drawn.
+        self._views = {
+            view: np.empty((len(self.labels), *shape), np.float32)
+            for view, shape in view_shapes(recipe).items()
+        }
+
+    def views(self, rows: np.ndarray) -> Batch:
+        self.draw(rows)
+        return {view: values[rows] for view, values in self._views.items()}
+
+    def draw(self, rows: np.ndarray) -> None:
+        new = np.unique(rows[~self._drawn[rows]])
+        if not new.size:
+            return
+        blocks = in_blocks(new)  # type: ignore[arg-type, var-annotated]
+        batches = map_in_order(
+            self._draw, (self._indices[block] for block in blocks), len(new) > _WORTH_WORKERS
+        )
+        with progress("simulating", len(new)) as bar:
+            for batch, block in zip(batches, blocks, strict=True):
+                for view, values in batch.items():
+                    self._views[view][block] = values
+                self._drawn[block] = True
+                bar.update(len(block))
+
+
+def _draw(seed: int, pulsar_fraction: float, recipe: str, indices: np.ndarray) -> Batch:
+    labels = simulation.is_pulsar(indices, pulsar_fraction)
+    drawn = map(functools.partial(simulation.simulate, seed), indices.tolist(), labels.tolist())
+    return stack_views([extract_features(simulated.candidate, recipe) for simulated in drawn], recipe)

@@ -1,0 +1,158 @@
+"""Divides candidates into labelled, unlabelled, validation and test parts."""
+
+import dataclasses
+import hashlib
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from pulsar_jax.data.join import join_labels
+from pulsar_jax.data.labels import UNLABELLED, read_labels
+from pulsar_jax.data.pool import Pool, read_pool
+from pulsar_jax.data.simulated import SimulatedSurvey
+from pulsar_jax.errors import InputError
+from pulsar_jax.features import Batch
+from pulsar_jax.randomness import host_rng
+
+PARTS = ("labelled", "unlabelled", "validation", "test")
+_TRAINING, _VALIDATION, _TEST = range(3)
+
+log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(frozen=True)
+class Sources:
+    """PATH arguments. Without `data`, training uses the simulated survey."""
+
+    data: Sequence[str] = ()
+    validation_data: Sequence[str] = ()
+    test_data: Sequence[str] = ()
+    labels: Sequence[str] = ()
+
+
+@dataclasses.dataclass(frozen=True)
+class Part:
+    """Some rows of a source of views, and their labels."""
+
+    source: Callable[[np.ndarray], Batch]
+    rows: np.ndarray
+    labels: np.ndarray
+    fingerprint: str
+    simulated: bool
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def views(self, positions: np.ndarray) -> Batch:
+        return self.source(self.rows[positions])
+
+
+@dataclasses.dataclass(frozen=True)
+class Splits:
+    labelled: Part
+    unlabelled: Part
+    validation: Part
+    test: Part
+
+    def describe(self) -> dict[str, Any]:
+        """What a workdir and a model record of their data."""
+        parts: dict[str, Part] = {name: getattr(self, name) for name in PARTS}
+        return {
+            "simulated": self.labelled.simulated,
+            "counts": {name: len(part) for name, part in parts.items()},
+            "fingerprint": _digest(*(part.fingerprint.encode() for part in parts.values())),
+        }
+
+
+def load_splits(sources: Sources, config: Mapping[str, Any], needed: Sequence[str]) -> Splits:
+    """Candidates that lack a `needed` view are left out."""
+    parts = {} if sources.data else _simulated_parts(config["simulation"], config["recipe"])
+    if sources.data or sources.validation_data or sources.test_data:
+        parts |= _file_parts(sources, config, needed)
+    elif sources.labels:
+        raise InputError("--labels needs the candidates that it names: add --data")
+    splits = Splits(**parts)
+    for name, part in (("training", splits.labelled), ("validation", splits.validation)):
+        pulsars = int(part.labels.sum())
+        if not 0 < pulsars < len(part):
+            raise InputError(
+                f"the {name} data need labelled pulsars and non-pulsars, and have {pulsars} and "
+                f"{len(part) - pulsars}" + ("" if sources.labels or part.simulated else ": add --labels")
+            )
+    return splits
+
+
+def _simulated_parts(settings: Mapping[str, Any], recipe: str) -> dict[str, Part]:
+    sizes = [settings[name] for name in PARTS]
+    survey = SimulatedSurvey(settings["seed"], sizes, settings["pulsar_fraction"], recipe)
+    everything = np.arange(sum(sizes))
+    # The first few candidates stand for the simulator and the recipe, which may change between releases.
+    sample = _digest(*(values.round(2) + 0 for values in survey.views(everything[:8]).values()))
+
+    def views(rows: np.ndarray) -> Batch:
+        if settings["preload"]:
+            survey.draw(everything)
+        return survey.views(rows)
+
+    parts = {}
+    for name, rows in zip(PARTS, np.split(everything, np.cumsum(sizes[:-1])), strict=True):
+        labels = np.full(len(rows), UNLABELLED, np.int8) if name == "unlabelled" else survey.labels[rows]
+        parts[name] = Part(views, rows, labels, _digest(sample.encode(), labels), simulated=True)
+    return parts
+
+
+def _file_parts(sources: Sources, config: Mapping[str, Any], needed: Sequence[str]) -> dict[str, Part]:
+    given = read_labels(sources.labels)
+    pool = read_pool((sources.data, sources.validation_data, sources.test_data), config["recipe"], needed)
+    labels = join_labels(given, pool.names, pool.identities)[0]
+    rows, labels = _merge_copies(pool, labels)
+    roles, is_labelled = pool.roles[rows], labels != UNLABELLED
+
+    if sources.data and not sources.validation_data:
+        rng = host_rng(config["seed"], "validation split")
+        for label in (0, 1):
+            members = rng.permutation(np.flatnonzero((roles == _TRAINING) & (labels == label)))
+            share = max(1, round(config["validation_share"] * len(members)))
+            roles[members[: min(share, len(members) - 1)]] = _VALIDATION
+    if unused := int(((roles != _TRAINING) & ~is_labelled).sum()):
+        log.warning("%d validation or test candidates have no label and are not used", unused)
+    if sources.test_data and not ((roles == _TEST) & is_labelled).any():
+        raise InputError(f"no candidate in {', '.join(sources.test_data)} has a label")
+
+    chosen = {
+        "labelled": (sources.data, (roles == _TRAINING) & is_labelled),
+        "unlabelled": (sources.data, (roles == _TRAINING) & ~is_labelled),
+        "validation": (sources.data or sources.validation_data, (roles == _VALIDATION) & is_labelled),
+        "test": (sources.data or sources.test_data, (roles == _TEST) & is_labelled),
+    }
+    return {
+        name: Part(
+            pool.views, rows[mask], labels[mask], _digest(pool.digests[rows[mask]], labels[mask]), False
+        )
+        for name, (wanted, mask) in chosen.items()
+        if wanted
+    }
+
+
+def _merge_copies(pool: Pool, given: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One row and label for each candidate. Test data keep it before validation, and those before training."""
+    if changed := int(((given != UNLABELLED) & (pool.stored_labels == 1 - given)).sum()):
+        log.warning("--labels replaces %d different labels stored in the dataset", changed)
+    labels = np.where(given == UNLABELLED, pool.stored_labels, given)
+    merged = np.full(pool.identities.max() + 1, UNLABELLED, np.int8)
+    np.maximum.at(merged, pool.identities, labels)
+    for row in np.flatnonzero((labels == 0) & (merged[pool.identities] == 1))[:1]:
+        twin = np.flatnonzero((pool.identities == pool.identities[row]) & (labels == 1))[0]
+        raise InputError(f"{pool.names[row]} and {pool.names[twin]} are copies with contradictory labels")
+    # Ordered by content, so that neither file names nor the order of arguments can change a run.
+    order = np.lexsort((pool.digests, -pool.roles))
+    rows = order[np.sort(np.unique(pool.identities[order], return_index=True)[1])]
+    if copies := len(labels) - len(rows):
+        log.warning("%d candidates are copies of others, and each is used once", copies)
+    return rows, merged[pool.identities[rows]]
+
+
+def _digest(*pieces: Any) -> str:
+    return hashlib.sha256(b"".join(pieces)).hexdigest()[:16]

@@ -1,0 +1,112 @@
+"""Reads named columns from delimited text, as people and spreadsheets save it."""
+
+import csv
+import dataclasses
+import itertools
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TextIO
+
+from pulsar_jax.errors import InputError
+
+_DELIMITERS = ",;\t| "
+_HEADER_SEARCH_LINES = 50
+_MAX_LINE = 2**16
+
+
+@dataclasses.dataclass(frozen=True)
+class Record:
+    place: str  # the file and line, for messages
+    cells: dict[str, str]
+    headings: Mapping[str, str]  # what the file calls each column
+
+
+def read_table(
+    path: str, columns: Mapping[str, Sequence[str]], is_value: Callable[[str], bool]
+) -> Iterator[Record]:
+    """Finds the header and the separator, and gives each row that is not blank.
+
+    Args:
+        path: UTF-8 text.
+        columns: the headings that each column may have, best first. The first two columns are
+            required, and a file of just those two may leave out its header.
+        is_value: whether a cell can belong to the second column.
+    """
+    with open(path, encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
+        lines = _lines(file, path)
+        top = list(itertools.islice(lines, _HEADER_SEARCH_LINES))
+        start, delimiter, header = _find_header(top, columns, is_value, path)
+        headings = _match_headings(header, columns)
+        if repeated := [heading for heading in headings.values() if header.count(heading) > 1]:
+            raise InputError(f"{path}: there are two columns named {repeated[0]!r}")
+        positions = {name: header.index(heading) for name, heading in headings.items()}
+        first, second, *_ = positions.values()
+        reader = csv.reader(itertools.chain(top[start:], lines), delimiter=delimiter, skipinitialspace=True)
+        try:
+            for row in reader:
+                place = f"{path}, line {start + reader.line_num}"
+                cells = [cell.strip() for cell in row] + [""] * (len(header) - len(row))
+                comment = cells[0].startswith("#") and not is_value(cells[second])
+                if not any(cells) or comment or _heading(cells[second]) == header[second]:
+                    continue
+                if any(cells[len(header) :]):
+                    raise InputError(
+                        f"{place}: more cells than columns; quote a cell that holds {delimiter!r}"
+                    )
+                if not cells[first] and cells[second]:
+                    raise InputError(f"{place}: {header[first]} is empty")
+                yield Record(place, {name: cells[at] for name, at in positions.items()}, headings)
+        except csv.Error as error:
+            raise InputError(f"{path}, line {start + reader.line_num}: {error}") from None
+
+
+def parse_number(cell: str) -> float | None:
+    """Takes a decimal comma too."""
+    try:
+        return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        return None
+
+
+def _lines(file: TextIO, path: str) -> Iterator[str]:
+    while line := file.readline(_MAX_LINE):
+        if "\0" in line:
+            raise InputError(f"{path}: not UTF-8 text; save it as CSV in UTF-8")
+        if len(line) == _MAX_LINE:
+            raise InputError(f"{path}: a line is over the limit of {_MAX_LINE} characters")
+        yield line
+
+
+def _find_header(
+    top: list[str], columns: Mapping[str, Sequence[str]], is_value: Callable[[str], bool], path: str
+) -> tuple[int, str, list[str]]:
+    """The first line of data, the separator, and the header."""
+    first, second, *_ = columns
+    splits = [
+        (number, delimiter, next(csv.reader([line.rstrip()], delimiter=delimiter, skipinitialspace=True)))
+        for number, line in enumerate(top)
+        for delimiter in _DELIMITERS
+    ]
+    # Spaces come last, or a title such as "Label for each file" would pass for a header.
+    for number, delimiter, cells in sorted(splits, key=lambda split: split[1] == " "):
+        header = [_heading(cell) for cell in cells]
+        if {first, second} <= _match_headings(header, columns).keys():
+            return number + 1, delimiter, header
+    for number, delimiter, cells in splits:
+        if len(cells) == 2 and re.search(r"\.[a-zA-Z]", cells[0]) and is_value(cells[1].strip()):
+            if all(line.lstrip().startswith("#") or not line.strip() for line in top[:number]):
+                return number, delimiter, [columns[first][0], columns[second][0]]
+            break
+    wanted = " and one of ".join(", ".join(columns[name]) for name in (first, second))
+    raise InputError(f"{path}: found no header with one of {wanted}")
+
+
+def _match_headings(header: list[str], columns: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    matches = {
+        name: [heading for heading in allowed if heading in header] for name, allowed in columns.items()
+    }
+    return {name: found[0] for name, found in matches.items() if found}
+
+
+def _heading(cell: str) -> str:
+    return re.sub(r"[\s_-]+", "_", cell.strip("#\ufeff \t\xa0").lower())

@@ -1,0 +1,37 @@
+"""One S/N for every format: that of the best boxcar over the summed profile."""
+
+import functools
+
+import numpy as np
+
+from pulsar_jax.candidate import Candidate
+
+_MEDIAN_DIFFERENCE_PER_SIGMA = 0.6745 * np.sqrt(2)
+
+
+def boxcar_snr(candidate: Candidate) -> float | None:
+    """None for a profile without measurable noise."""
+    panel = candidate.time_phase
+    centred = panel - panel.mean(axis=1, keepdims=True)
+    scale = np.abs(centred).max()
+    # Differences two bins apart are blind to a wide pulse and to prepfold's blur between neighbours.
+    differences = np.sort(np.abs(centred - np.roll(centred, 2, axis=1)) / scale)
+    sigma = np.linalg.norm(differences[:, candidate.bins // 2]) / _MEDIAN_DIFFERENCE_PER_SIGMA
+    if not sigma > 0:
+        return None
+    return float(best_boxcar(centred.sum(axis=0) / scale)[0] / sigma)
+
+
+def best_boxcar(profile: np.ndarray) -> tuple[float, int, int]:
+    """The S/N, first bin and width of the best boxcar on a zero-mean profile with unit noise."""
+    widths, ends, norms = _boxcars(len(profile))
+    sums = np.concatenate([[0], profile, profile]).cumsum()
+    snr = (sums[ends] - sums[: len(profile)]) * norms
+    width, start = divmod(int(snr.argmax()), len(profile))
+    return float(snr[width, start]), start, int(widths[width])
+
+
+@functools.lru_cache(maxsize=64)
+def _boxcars(bins: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    widths = np.unique(np.geomspace(1, bins // 2, 16).round().astype(int))[:, None]
+    return widths[:, 0], widths + np.arange(bins), (widths * (1 - widths / bins)) ** -0.5

@@ -1,0 +1,58 @@
+"""A model directory's readable half, model.json. Reading it needs no JAX."""
+
+import dataclasses
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from pulsar_jax.errors import InputError
+
+FORMAT_VERSION = 1
+FILE_NAME = "model.json"
+WORKDIR_MODEL = "model"
+_SHIPPED = Path(__file__).parent / "weights"
+
+
+@dataclasses.dataclass(frozen=True)
+class Metadata:
+    """A model describes itself, so that features and weights cannot be mismatched.
+
+    Attributes:
+        networks: {name: {"architecture": ..., "options": {...}}}.
+        needs: the views that a candidate must have.
+        weights: a digest of the parameters, which names their folder.
+        provenance: the resolved config, the data's fingerprint and library versions.
+    """
+
+    name: str
+    recipe: str
+    networks: dict[str, dict[str, Any]]
+    needs: list[str]
+    weights: str
+    provenance: dict[str, Any]
+    format_version: int = FORMAT_VERSION
+
+    @property
+    def weights_folder(self) -> str:
+        return f"weights-{self.weights}"
+
+
+def find_model(model: str | os.PathLike[str]) -> tuple[Path, Metadata]:
+    """The directory and metadata of `default`, a training workdir or a model directory."""
+    given = _SHIPPED / "default" if model == "default" else Path(model)
+    directory = next((path for path in (given, given / WORKDIR_MODEL) if (path / FILE_NAME).is_file()), None)
+    if directory is None:
+        if (given / "run.json").exists():
+            raise InputError(f"{model} has no model yet: training has not finished its first epoch")
+        raise InputError(f"{model} is not a model: give --model a training workdir or a model directory")
+    path = directory / FILE_NAME
+    try:
+        fields = json.loads(path.read_text())
+        version = fields["format_version"]
+        metadata = Metadata(**fields) if version == FORMAT_VERSION else None
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is damaged: {error}") from None
+    if metadata is None:
+        raise InputError(f"{path}: model format {version} needs a newer pulsar_jax")
+    return directory, metadata

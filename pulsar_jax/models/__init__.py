@@ -1,0 +1,32 @@
+"""Views to logits. Flax linen only: no I/O and no config objects.
+
+A network is called as `network(batch, train=False)` and gives each candidate's log-odds of being a
+pulsar. Its `views` attribute names the views that it cannot do without.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import flax.linen as nn
+
+from pulsar_jax.errors import InputError
+from pulsar_jax.models import sgan
+from pulsar_jax.models.ensemble import Ensemble
+
+_ARCHITECTURES: dict[str, type[nn.Module]] = {"sgan_discriminator": sgan.Discriminator}
+
+
+def build_ensemble(networks: Mapping[str, Mapping[str, Any]]) -> Ensemble:
+    """The networks that a config or a model's metadata describes."""
+    return Ensemble(
+        {name: _build(spec["architecture"], spec["options"]) for name, spec in sorted(networks.items())}
+    )
+
+
+def _build(architecture: str, options: Mapping[str, Any]) -> nn.Module:
+    if architecture not in _ARCHITECTURES:
+        raise InputError(f"unknown architecture {architecture!r}: choose from {', '.join(_ARCHITECTURES)}")
+    hashable: dict[str, Any] = {
+        name: tuple(value) if isinstance(value, list) else value for name, value in options.items()
+    }
+    return _ARCHITECTURES[architecture](**hashable)

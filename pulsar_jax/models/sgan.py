@@ -1,0 +1,84 @@
+"""The discriminators and generators of Balakrishnan et al. (2021), one pair for each view."""
+
+from collections.abc import Mapping
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+
+from pulsar_jax.models.convolution import KERNEL_INIT, Conv, Upsample
+
+
+def scale_to_unit_range(views: jax.Array) -> jax.Array:
+    """Each candidate's view scaled to [-1, 1], the generators' range. A flat view becomes zero."""
+    axes = tuple(range(1, views.ndim))
+    low, high = views.min(axes, keepdims=True), views.max(axes, keepdims=True)
+    return (2 * views - low - high) / jnp.where(high > low, high - low, 1)
+
+
+def real_logit(class_logits: jax.Array) -> jax.Array:
+    """The log-odds of D(x) = Z / (Z + 1), the paper's equation 4, in a form that cannot overflow."""
+    return jax.nn.logsumexp(class_logits, axis=-1)
+
+
+class Discriminator(nn.Module):
+    """Classifies one view, a curve or a panel. `hidden` is the width of a dense layer, or 0 for none."""
+
+    view: str
+    channels: tuple[int, ...]
+    dropout: tuple[float, ...]
+    kernel_size: int = 7
+    hidden: int = 0
+
+    @property
+    def views(self) -> tuple[str, ...]:
+        return (self.view,)
+
+    def __call__(self, batch: Mapping[str, jax.Array], train: bool = False) -> jax.Array:
+        logits = self.class_logits(scale_to_unit_range(batch[self.view]), train)
+        return logits[:, 1] - logits[:, 0]
+
+    @nn.compact
+    def class_logits(self, scaled: jax.Array, train: bool = False) -> jax.Array:
+        """(batch, 2): not a pulsar, and pulsar."""
+        x = jnp.moveaxis(scaled, 0, -1)[..., None]
+        for features, rate in zip(self.channels, self.dropout, strict=True):
+            # The paper pools after the activation. The two commute, and this order is cheaper.
+            x = nn.leaky_relu(Conv(features, self.kernel_size, pool=True)(x), 0.1)
+            x = nn.Dropout(rate, deterministic=not train)(x)
+        x = jnp.moveaxis(x, -2, 0).reshape(len(scaled), -1)
+        if self.hidden:
+            x = nn.leaky_relu(nn.Dense(self.hidden, kernel_init=KERNEL_INIT)(x), 0.1)
+            x = nn.Dropout(0.5, deterministic=not train)(x)
+        return nn.Dense(2, kernel_init=KERNEL_INIT)(x)
+
+
+class Generator(nn.Module):
+    """Turns latent vectors into views of the given shape, in [-1, 1]."""
+
+    shape: tuple[int, ...]
+    channels: tuple[int, ...]
+
+    @nn.compact
+    def __call__(self, latent: jax.Array) -> jax.Array:
+        return jnp.tanh(self._panels(latent) if len(self.shape) == 2 else self._curves(latent))
+
+    def _curves(self, x: jax.Array) -> jax.Array:
+        for features in self.channels:
+            x = _normalise_and_activate(nn.Dense(features, use_bias=False, kernel_init=KERNEL_INIT)(x))
+        return nn.Dense(self.shape[0], kernel_init=KERNEL_INIT)(x)
+
+    def _panels(self, latent: jax.Array) -> jax.Array:
+        first, *later = self.channels
+        height, width = (size >> len(later) for size in self.shape)
+        x = nn.Dense(height * width * first, use_bias=False, kernel_init=KERNEL_INIT)(latent)
+        x = jnp.moveaxis(_normalise_and_activate(x).reshape(-1, height, width, first), 0, 2)
+        for features in later:
+            x = _normalise_and_activate(Upsample(features)(x))
+        return jnp.moveaxis(Conv(1, 7)(x)[..., 0], -1, 0)
+
+
+def _normalise_and_activate(x: jax.Array) -> jax.Array:
+    """Batch norm, which cancels any bias before it. A generator sees only batches: no averages."""
+    batch_norm = nn.LayerNorm(epsilon=1e-3, reduction_axes=tuple(range(x.ndim - 1)))
+    return nn.leaky_relu(batch_norm(x), 0.2)

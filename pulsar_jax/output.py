@@ -1,0 +1,91 @@
+"""Files that are whole or absent, locks on them, and progress on standard error."""
+
+import contextlib
+import fcntl
+import json
+import logging
+import os
+import secrets
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from tqdm import tqdm
+
+from pulsar_jax.errors import InputError
+
+# File names are bytes, and need not be valid UTF-8.
+TEXT: dict[str, Any] = {"encoding": "utf-8", "errors": "surrogateescape", "newline": ""}
+_LOG_INTERVAL_S = 30
+
+log = logging.getLogger(__name__)
+
+
+@contextlib.contextmanager
+def atomic_open(path: Path, mode: str = "w", durable: bool = True) -> Iterator[IO[Any]]:
+    """Writes beside `path`, which is replaced only once all is written."""
+    path = path.resolve()  # a link keeps pointing at the result
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = temporary_beside(path)
+    try:
+        with naming_errors(path), open(temporary, mode, **({} if "b" in mode else TEXT)) as file:
+            yield file
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def temporary_beside(path: Path) -> Path:
+    return path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.tmp")
+
+
+@contextlib.contextmanager
+def naming_errors(path: Path) -> Iterator[None]:
+    """A failed write, as on a full disk, does not say which file it was."""
+    try:
+        yield
+    except OSError as error:
+        error.filename = error.filename or str(path)
+        raise
+
+
+def write_json(path: Path, value: Any) -> None:
+    with atomic_open(path) as file:
+        file.write(json.dumps(value, indent=2, sort_keys=True) + "\n")
+
+
+def lock(file: IO[Any], owner: Path) -> None:
+    """Holds `file` until it is closed or the process dies."""
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise InputError(f"{owner} is being written by another process") from None
+    except OSError as error:  # some cluster file systems are mounted without locks
+        log.warning("%s cannot be locked against a second writer: %s", owner, error.strerror)
+
+
+class _LogLines(tqdm):
+    """Progress for a log file: a plain line now and then."""
+
+    def display(self, msg: str | None = None, pos: int | None = None) -> bool:
+        if msg is None and self.n < self.total:
+            log.info("%s", self)
+        return False
+
+
+def progress(task: str, total: int, unit: str = "candidate", initial: int = 0) -> tqdm:
+    """A bar on a terminal and an occasional log line elsewhere. Both give the time remaining."""
+    shared: dict[str, Any] = {"desc": task, "total": total, "unit": unit, "initial": initial, "leave": False}
+    if sys.stderr.isatty():
+        return tqdm(**shared, delay=0.5, dynamic_ncols=True)
+    layout = "{desc}: {n_fmt} of {total_fmt} {unit}s, {remaining} remaining{postfix}"
+    intervals = {
+        "mininterval": _LOG_INTERVAL_S,
+        "maxinterval": 10 * _LOG_INTERVAL_S,
+        "delay": _LOG_INTERVAL_S,
+    }
+    return _LogLines(**shared, **intervals, miniters=1, bar_format=layout)

@@ -1,0 +1,1 @@
+"""Paths to rows of scores, as a stream."""

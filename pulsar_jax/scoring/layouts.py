@@ -1,0 +1,72 @@
+"""The text of a scores file: the product's own, and those of the tools that it replaces."""
+
+import dataclasses
+import os
+from collections.abc import Callable, Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pulsar_jax.data.loading import Row
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", " ")
+
+
+@dataclasses.dataclass(frozen=True)
+class Layout:
+    """`header` takes the model's name. `line` gives None for a row that the layout has no place for."""
+
+    default_file: str
+    header: Callable[[str], str]
+    line: Callable[[Row], str | None]
+    base_names: bool = False
+
+
+def probability(logit: ArrayLike) -> np.ndarray:
+    return np.exp(-np.logaddexp(0, -np.asarray(logit, np.float64)))
+
+
+def _full_line(row: Row) -> str:
+    period_ms = None if row.period_s is None else 1e3 * row.period_s
+    score = "" if row.logit is None else f"{probability(row.logit):.9f}"
+    numbers = ((period_ms, ".10g"), (row.dm, ".6g"), (row.snr, ".2f"), (row.logit, ".6f"))
+    cells = ("" if value is None else format(value, spec) for value, spec in numbers)
+    return _csv_line([_as_text(row.path), score, "error" if row.error else "ok", row.error, *cells])
+
+
+def _pics_line(row: Row) -> str | None:
+    if row.logit is None or "\n" in row.path or "\r" in row.path:
+        return None
+    return f"{_as_text(row.path)} {probability(row.logit):.9f}\n"
+
+
+def _base_name_line(row: Row) -> str | None:
+    if row.logit is None:
+        return None
+    return _csv_line([_as_text(os.path.basename(row.path)), f"{probability(row.logit):.9f}"])
+
+
+def _as_text(path: str) -> str:
+    """The same file, spelled so that a spreadsheet will not take it for a formula."""
+    return f"./{path}" if path.startswith(_FORMULA_STARTS) else path
+
+
+def _csv_line(cells: Iterable[str]) -> str:
+    # Semicolons and tabs are quoted too, as many spreadsheets split on those.
+    quoted = (
+        '"{}"'.format(cell.replace('"', '""')) if set(cell) & set(',;\t"\r\n') else cell for cell in cells
+    )
+    return ",".join(quoted) + "\n"
+
+
+LAYOUTS = {
+    "csv": Layout("scores.csv", lambda _: "path,score,status,error,period_ms,dm,snr,logit\n", _full_line),
+    "pics": Layout("clfresult.txt", lambda _: "", _pics_line),
+    "sgan": Layout("sgan_ai_score.csv", lambda _: "Filename,SGAN_score\n", _base_name_line, base_names=True),
+    "compact": Layout(
+        "pics_scores.csv",
+        lambda name: _csv_line(["filename", _as_text(name)]),
+        _base_name_line,
+        base_names=True,
+    ),
+}

@@ -1,0 +1,153 @@
+"""A simulated fold's geometry, and signals within it.
+
+A signal is held as pulse harmonics, a product of a factor for each subint and one for each subband.
+Summing over either axis then costs nothing, so the panels come without ever making the cube.
+"""
+
+import dataclasses
+import functools
+import math
+
+import numpy as np
+
+from pulsar_jax.dispersion import DISPERSION_CONSTANT, delay_s
+from pulsar_jax.simulation.dice import Dice
+
+FWHM_PER_SIGMA = 2.3548
+_BINS = {8: 1, 16: 2, 24: 4, 32: 8, 50: 8, 64: 44, 100: 8, 128: 18, 256: 5, 512: 1.5, 1024: 0.5}
+_SUBBANDS = {4: 1, 8: 4, 16: 24, 24: 4, 32: 36, 48: 5, 64: 20, 128: 6}
+_SUBINTS = {2: 1, 4: 1, 8: 5, 16: 14, 20: 6, 32: 24, 40: 10, 64: 35, 120: 4}
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Fold:
+    """An observation, and the period and DM at which the search folded it."""
+
+    freqs_mhz: np.ndarray
+    subints: int
+    bins: int
+    duration_s: float
+    period_s: float
+    dm: float
+
+    @property
+    def subbands(self) -> int:
+        return len(self.freqs_mhz)
+
+    @property
+    def centre_mhz(self) -> float:
+        return float(self.freqs_mhz[0] + self.freqs_mhz[-1]) / 2
+
+    @functools.cached_property
+    def harmonics(self) -> np.ndarray:
+        return np.arange(self.bins // 2 + 1, dtype=np.float32)
+
+    @functools.cached_property
+    def time(self) -> np.ndarray:
+        """Each subint's middle, from -1 at the start to 1 at the end."""
+        return (2 * np.arange(self.subints) + 1) / self.subints - 1
+
+    @functools.cached_property
+    def turns_per_dm(self) -> np.ndarray:
+        """Each subband's delay against the band's mean."""
+        delays = delay_s(1.0, self.freqs_mhz) / self.period_s
+        return delays - delays.mean()
+
+    @property
+    def sweep_per_dm(self) -> float:
+        """The delay across the whole band, in turns."""
+        return float(self.turns_per_dm[0] - self.turns_per_dm[-1])
+
+    @property
+    def smear_per_dm(self) -> np.ndarray:
+        """The delay across each subband, in turns."""
+        width_mhz = self.freqs_mhz[1] - self.freqs_mhz[0]
+        return 2 * DISPERSION_CONSTANT * width_mhz / self.freqs_mhz**3 / self.period_s
+
+    def delay(self, turns: np.ndarray) -> np.ndarray:
+        """(rows, harmonics): delays each row, sharing a fraction of a bin between neighbours."""
+        whole, fraction = np.divmod(turns * self.bins, 1)
+        waves = _bin_waves(self.bins)
+        return waves[whole.astype(int) % self.bins] * (1 + _column(fraction) * (waves[1] - 1))
+
+    def scatter(self, turns: np.ndarray) -> np.ndarray:
+        """(rows, harmonics): an exponential tail with that mean delay."""
+        return 1 / (1 + _column(turns * self.bins) * (1 - _bin_waves(self.bins)[1]))
+
+    def smear(self, turns: np.ndarray) -> np.ndarray:
+        """(rows, harmonics): a boxcar of that width."""
+        angle = np.float32(np.pi) * _column(turns) * self.harmonics + np.float32(1e-12)
+        return np.sin(angle) / angle
+
+    def pulse(self, centres: list[float], widths: list[float], heights: list[float]) -> np.ndarray:
+        """(harmonics,): a sum of Gaussians, with centres and full widths at half maximum in turns."""
+        # A von Mises curve is a Gaussian that wraps, and a bin is never narrower than itself.
+        variance = np.square(widths)[:, None] / FWHM_PER_SIGMA**2 + 1 / (12 * self.bins**2)
+        angle = 2 * np.pi * (np.arange(self.bins) / self.bins - np.array(centres)[:, None])
+        return np.fft.rfft(heights @ np.exp((np.cos(angle) - 1) / (4 * np.pi**2 * variance)))
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Signal:
+    """Its cube is over_time (subints, harmonics) times over_band (subbands, harmonics)."""
+
+    over_time: np.ndarray
+    over_band: np.ndarray
+
+    @property
+    def time_phase(self) -> np.ndarray:
+        return self.over_time * self.over_band.sum(axis=0)
+
+    @property
+    def freq_phase(self) -> np.ndarray:
+        return self.over_band * self.over_time.sum(axis=0)
+
+    @property
+    def profile(self) -> np.ndarray:
+        return self.over_time.sum(axis=0) * self.over_band.sum(axis=0)
+
+    def times(self, gain: float | np.ndarray) -> "Signal":
+        return Signal(self.over_time * np.asarray(gain, np.float32), self.over_band)
+
+
+def make_signal(
+    pulse: np.ndarray,
+    time_gain: np.ndarray,
+    over_time: np.ndarray,
+    band_gain: np.ndarray,
+    over_band: np.ndarray,
+) -> Signal:
+    """Combines a pulse's harmonics with each row's brightness and filter."""
+    pulse = pulse.astype(np.complex64)
+    pulse[0] = 0
+    return Signal(_column(time_gain) * over_time * pulse, _column(band_gain) * over_band)
+
+
+def draw_fold(dice: Dice) -> Fold:
+    """Any survey from 100 MHz to 3 GHz, with periods and DMs spread like those of known pulsars."""
+    centre_mhz = dice.log_uniform(100, 3000) if dice.chance(0.7) else dice.uniform(1200, 1500)
+    band, subbands = dice.log_uniform(0.08, 0.65), dice.weighted(_SUBBANDS)
+    freqs_mhz = centre_mhz * (1 + band * ((np.arange(subbands) + 0.5) / subbands - 0.5))
+    period_s = dice.log_uniform(
+        *dice.weighted({(1e-3, 0.01): 25, (0.01, 0.15): 25, (0.15, 2): 42, (2, 20): 8})
+    )
+    # Scattering hides distant pulsars at low frequencies and short periods.
+    reach = min(1500.0, 500 * (centre_mhz / 1000) ** 0.8 * (period_s / 0.05) ** 0.2)
+    dm = math.sqrt(dice.log_uniform(2.5, reach) * dice.log_uniform(2.5, reach) ** 0.5 * reach**0.5)
+    if dice.chance(0.3):
+        dm = dice.log_uniform(2.5, reach)
+    return Fold(
+        freqs_mhz, dice.weighted(_SUBINTS), dice.weighted(_BINS), dice.log_uniform(60, 7200), period_s, dm
+    )
+
+
+def _column(values: np.ndarray) -> np.ndarray:
+    return values.astype(np.float32)[:, None]
+
+
+@functools.cache
+def _bin_waves(bins: int) -> np.ndarray:
+    """(shift, harmonics): the factor that delays a profile by each whole number of bins."""
+    return np.exp(-2j * np.pi * np.outer(np.arange(bins), np.arange(bins // 2 + 1)) / bins).astype(
+        np.complex64
+    )

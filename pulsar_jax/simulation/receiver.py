@@ -1,0 +1,84 @@
+"""Radiometer noise, and what an instrument does to everything that passes through it."""
+
+import dataclasses
+import math
+
+import numpy as np
+
+from pulsar_jax.simulation.dice import Dice
+from pulsar_jax.simulation.fold import Fold, Signal
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Receiver:
+    """Scaled so that each bin of the summed profile has unit noise, before `response`.
+
+    Attributes:
+        subint_gain, subband_gain: each row's share of the noise, as unit vectors. Zero marks a dead row.
+        response: (harmonics,), the blur of samples that are longer than a bin.
+    """
+
+    bins: int
+    subint_gain: np.ndarray
+    subband_gain: np.ndarray
+    response: np.ndarray
+
+    def observe(self, signal: Signal) -> Signal:
+        return Signal(
+            signal.over_time * self.subint_gain[:, None], signal.over_band * self.subband_gain[:, None]
+        )
+
+    def snr(self, harmonics: np.ndarray) -> float:
+        """The matched-filter S/N of a profile. For a panel, that of its rows added in quadrature."""
+        power = np.abs(harmonics / self._noise_amplitude()) ** 2
+        rows = 1 if harmonics.ndim == 1 else len(harmonics)
+        return math.sqrt(rows * float(power[..., 1:].sum())) + 1e-12
+
+    def noise_panels(self, dice: Dice) -> tuple[np.ndarray, np.ndarray]:
+        """The harmonics of a noise cube's two sums, which share their total and nothing else."""
+        u, v = self.subint_gain, self.subband_gain
+        over_time, over_band = self._noise(dice, len(u)), self._noise(dice, len(v))
+        over_band += v[:, None] * (u @ over_time - v @ over_band)
+        return u[:, None] * over_time, v[:, None] * over_band
+
+    def noise_cube(self, dice: Dice, time_phase: np.ndarray, freq_phase: np.ndarray) -> np.ndarray:
+        """The harmonics of a whole noise cube, drawn given that it sums to those panels."""
+        u, v = self.subint_gain[:, None, None], self.subband_gain[:, None]
+        cube = u * v * self._noise(dice, len(u), len(v))
+        cube += v**2 * (time_phase - cube.sum(axis=1))[:, None]
+        return cube + u**2 * (freq_phase - cube.sum(axis=0))
+
+    def _noise(self, dice: Dice, *rows: int) -> np.ndarray:
+        return dice.complex_normals(*rows, len(self.response)) * (self._noise_amplitude() * self.response)
+
+    def _noise_amplitude(self) -> np.ndarray:
+        amplitude = np.full(len(self.response), math.sqrt(self.bins / 2), np.float32)
+        if self.bins % 2 == 0:
+            amplitude[-1] = math.sqrt(self.bins)  # the last harmonic has no imaginary part
+        return amplitude
+
+
+def draw_receiver(fold: Fold, dice: Dice) -> Receiver:
+    subband_gain = np.exp(dice.uniform(0, 0.3) * dice.smooth(fold.subbands, fold.subbands / 6))
+    if dice.chance(0.3):  # the passband rolls off
+        edge = np.abs(np.linspace(-1, 1, fold.subbands))
+        subband_gain *= 1 - dice.uniform(0.3, 0.95) * edge ** dice.uniform(2, 10)
+    subint_gain = np.exp(dice.uniform(0, 0.08) * dice.smooth(fold.subints, fold.subints / 8))
+    if dice.chance(0.2):
+        subint_gain[-1] *= dice.uniform(0.2, 1)  # a short last subint
+    # prepfold spreads each sample over the bins that it covers.
+    sample_bins = dice.log_uniform(0.3, 4) if fold.period_s < 0.06 and dice.chance(0.4) else 0.0
+    sample_turns = min(sample_bins / fold.bins, 0.125)
+    return Receiver(
+        fold.bins,
+        _unit_with_dead_rows(subint_gain, dice, 0.1),
+        _unit_with_dead_rows(subband_gain, dice, 0.3),
+        fold.smear(np.array([sample_turns]))[0],
+    )
+
+
+def _unit_with_dead_rows(gain: np.ndarray, dice: Dice, chance: float) -> np.ndarray:
+    if len(gain) >= 8 and dice.chance(chance):
+        order = np.argsort(dice.smooth(len(gain), dice.log_uniform(0.3, len(gain) / 6)))
+        gain[order[: math.ceil(len(gain) * dice.log_uniform(0.02, 0.4))]] = 0
+    return (gain / np.linalg.norm(gain)).astype(np.float32)

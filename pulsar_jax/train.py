@@ -1,0 +1,50 @@
+"""Trains a model. The same command resumes a run that was interrupted.
+
+Any field of the config can be set as --config.FIELD=VALUE.
+
+examples:
+  pulsar-jax train --config=sgan_quick --config.seed=1 --workdir=runs/simulated
+  pulsar-jax train --config=sgan_quick --data=survey/ --labels=labels.csv --workdir=runs/mine
+"""
+
+import argparse
+from pathlib import Path
+
+from pulsar_jax import cli
+
+
+def parse(arguments: list[str]) -> argparse.Namespace:
+    parser = cli.Parser("train", __doc__)
+    parser.add_argument("--config", required=True, help="a config file, or the name of a shipped one")
+    parser.add_argument("--workdir", type=Path, metavar="DIR", help="default: runs/ and the config's name")
+    for name, purpose in {
+        "data": f"{cli.PATH_HELP}, or an extracted dataset (default: the simulated survey)",
+        "validation_data": "chooses the best checkpoint (default: a share of the labels)",
+        "test_data": "scored once at the end",
+    }.items():
+        parser.add_argument(f"--{name}", action="append", default=[], metavar="PATH", help=purpose)
+    parser.add_argument("--labels", action="append", default=[], metavar="CSV", help=cli.LABELS_HELP)
+    overrides = {argument.partition("=")[0] for argument in arguments if argument.startswith("--config.")}
+    for override in overrides:
+        parser.add_argument(override, dest=override, help=argparse.SUPPRESS)
+    flags = parser.parse_args(arguments)
+    flags.overrides = {override.removeprefix("--config."): getattr(flags, override) for override in overrides}
+    return flags
+
+
+def main(flags: argparse.Namespace) -> int:
+    from pulsar_jax import devices
+    from pulsar_jax.data.splits import Sources
+    from pulsar_jax.training.config import load_config
+    from pulsar_jax.training.run import train_and_evaluate
+
+    config = load_config(flags.config, flags.overrides)
+    devices.configure()
+    sources = Sources(flags.data, flags.validation_data, flags.test_data, flags.labels)
+    report = train_and_evaluate(config, flags.workdir or Path("runs", Path(flags.config).stem), sources)
+    print(report, end="")
+    return 0
+
+
+if __name__ == "__main__":
+    cli.run(parse, main)

@@ -1,0 +1,1 @@
+"""Losses, jitted steps, and the one loop that runs them."""

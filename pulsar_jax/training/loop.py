@@ -1,0 +1,109 @@
+"""The one training loop: steps, validation, checkpoints, interruption and resuming."""
+
+import contextlib
+import logging
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from pulsar_jax import checkpoint
+from pulsar_jax.output import progress
+from pulsar_jax.training import plots
+from pulsar_jax.training.trainer import Trainer
+from pulsar_jax.training.workdir import Workdir
+
+History = list[dict[str, Any]]
+
+log = logging.getLogger(__name__)
+
+
+def run_to_end(trainer: Trainer, workdir: Workdir) -> None:
+    """Trains from the latest checkpoint, and leaves the best model in the workdir."""
+    config, per_epoch = trainer.config, trainer.steps_per_epoch
+    total, history = config["epochs"] * per_epoch, History()
+    if first := workdir.latest_step():
+        state, history = workdir.restore(first, trainer.blank_state())
+        trainer.adopt(state)
+        log.info(
+            "resuming from step %d of %d" if first < total else "all %d of %d steps are done", first, total
+        )
+    else:
+        trainer.start()
+
+    saved_at = time.monotonic()
+    with _deferred_interrupts() as interrupted, progress("training", total, "step", first) as bar:
+        for done in range(first + 1, total + 1):
+            try:
+                trainer.step(done - 1)
+                if done % per_epoch == 0:
+                    figures = trainer.finish_epoch(done // per_epoch)
+                    history.append({"epoch": done // per_epoch, "step": done, "networks": figures})
+                    accuracies = " ".join(f"{each['validation_accuracy']:.3f}" for each in figures.values())
+                    bar.set_postfix_str(f"validation accuracy {accuracies}", refresh=False)
+            except FloatingPointError as error:
+                kept = (
+                    f"the checkpoint of step {step} is kept"
+                    if (step := workdir.latest_step())
+                    else "none was saved"
+                )
+                raise FloatingPointError(f"{error}; {kept}. Try a lower learning rate") from None
+            _show_progress(bar, done - first)
+            stop = interrupted.is_set()
+            if (
+                stop
+                or done in (first + 1, total)
+                or time.monotonic() - saved_at >= config["checkpoint_every_s"]
+            ):
+                _save(trainer, workdir, done, history)
+                saved_at = time.monotonic()
+            if stop:
+                raise KeyboardInterrupt(f"saved step {done}; the same command resumes")
+
+
+def _show_progress(bar: Any, steps_this_run: int) -> None:
+    if steps_this_run == 1:  # it included compilation, so the estimate starts after it
+        bar.n = bar.initial = bar.last_print_n = bar.n + 1
+        bar.start_t = bar.last_print_t = time.time()
+    elif not bar.update() and steps_this_run == 3:
+        bar.refresh()
+
+
+def _save(trainer: Trainer, workdir: Workdir, step: int, history: History) -> None:
+    """The model goes first, so that a finished checkpoint implies a finished model."""
+    config = trainer.config
+    if history:
+        provenance = {
+            "config": config,
+            "seed": config["seed"],
+            "data": trainer.splits.describe(),
+            "best_epochs": {name: int(best["epoch"]) for name, best in trainer.state["best"].items()},
+        }
+        params = trainer.best_params()
+        checkpoint.save_model(
+            workdir.model, config["name"], config["recipe"], config["networks"], params, provenance
+        )
+        plots.save_learning_curves(history, workdir.path / "learning_curves.png")
+        if samples := trainer.samples(8):
+            plots.save_samples(samples, workdir.path / "samples.png")
+    workdir.save(step, trainer.state, history)
+
+
+@contextlib.contextmanager
+def _deferred_interrupts() -> Iterator[threading.Event]:
+    """Ctrl-C, or a scheduler's SIGTERM, lets the step finish and be saved. A second one does not wait."""
+    event = threading.Event()
+
+    def handle(*_: object) -> None:
+        if event.is_set():
+            raise KeyboardInterrupt
+        event.set()
+
+    signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    previous = {number: signal.signal(number, handle) for number in signals}
+    try:
+        yield event
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)

@@ -1,0 +1,150 @@
+"""Semi-supervised GAN training of one view (Balakrishnan et al. 2021; Salimans et al. 2016)."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from pulsar_jax import devices
+from pulsar_jax.errors import InputError
+from pulsar_jax.features import view_shapes
+from pulsar_jax.models.sgan import Discriminator, Generator, real_logit, scale_to_unit_range
+from pulsar_jax.training.batches import BatchSampler
+from pulsar_jax.training.method import State
+
+
+@dataclasses.dataclass(frozen=True)
+class Sgan:
+    losses: ClassVar[tuple[str, ...]] = ("supervised", "real", "fake", "generator")
+
+    view: str = dataclasses.field(compare=False)
+    discriminator: Discriminator
+    generator: Generator
+    batch_size: int
+    latent_size: int
+    learning_rate: float
+    b1: float
+    real_target: tuple[float, float]
+    fake_target: tuple[float, float]
+    flip_share: float
+
+    @classmethod
+    def from_config(
+        cls, network: Discriminator, spec: Mapping[str, Any], config: Mapping[str, Any]
+    ) -> "Sgan":
+        shape, channels = view_shapes(config["recipe"])[network.view], tuple(spec["generator_channels"])
+        if len(shape) == 2 and not (channels and all(size % 2 ** (len(channels) - 1) == 0 for size in shape)):
+            raise InputError(f"generator_channels {channels} cannot double up to {shape}")
+        return cls(
+            network.view,
+            network.clone(view=""),  # a step sees only arrays, so views of one shape share its compilation
+            Generator(shape, channels),
+            config["batch_size"],
+            config["sgan"]["latent_size"],
+            config["optimizer"]["learning_rate"],
+            config["optimizer"]["b1"],
+            tuple(spec["real_target"]),
+            tuple(spec["fake_target"]),
+            config["sgan"]["flip_share"],
+        )
+
+    @property
+    def _adam(self) -> optax.GradientTransformation:
+        # On one flat vector, Adam compiles to a few kernels rather than a few for each layer.
+        return optax.flatten(optax.adam(self.learning_rate, b1=self.b1, eps=1e-7))
+
+    def init(self, key: jax.Array) -> State:
+        keys = jax.random.split(key)
+        example = jnp.zeros((1, *self.generator.shape))
+        params = self.discriminator.init(keys[0], example, method="class_logits")["params"]
+        generator = self.generator.init(keys[1], jnp.zeros((1, self.latent_size)))["params"]
+        # As in the authors' code, each of the three losses has its own Adam moments.
+        moments = {
+            "supervised": self._adam.init(params),
+            "unsupervised": self._adam.init(params),
+            "generator": self._adam.init(generator),
+        }
+        return {"params": params, "generator": generator, "moments": moments}
+
+    def batch(self, sampler: BatchSampler, step: int) -> dict[str, np.ndarray]:
+        views, labels = sampler.labelled(step, self.batch_size // 2)
+        real = sampler.any(step, self.batch_size // 2)
+        return {"labelled": views[self.view], "labels": labels, "real": real[self.view]}
+
+    def step(
+        self, state: State, batch: Mapping[str, jax.Array], key: jax.Array
+    ) -> tuple[State, dict[str, jax.Array]]:
+        """Four updates: on labelled, real and generated half batches, then of the generator."""
+        half, moments = self.batch_size // 2, state["moments"]
+        keys = jax.random.split(key, 5)
+        latent = jax.random.normal(keys[0], (half + self.batch_size, self.latent_size))
+        real, fake = scale_to_unit_range(batch["real"]), self._generate(state["generator"], latent[:half])
+
+        def supervised_loss(params: Any) -> jax.Array:
+            logits = self._class_logits(params, scale_to_unit_range(batch["labelled"]), keys[1])
+            return optax.softmax_cross_entropy_with_integer_labels(logits, batch["labels"]).mean()
+
+        def real_or_fake_loss(params: Any, views: jax.Array, targets: Any, key: jax.Array) -> jax.Array:
+            logits = real_logit(self._class_logits(params, views, key))
+            return optax.sigmoid_binary_cross_entropy(logits, jnp.broadcast_to(targets, logits.shape)).mean()
+
+        def generator_loss(generator: Any, params: Any) -> jax.Array:
+            return real_or_fake_loss(params, self._generate(generator, latent[half:]), 1.0, keys[2])
+
+        carry, supervised = self._update(supervised_loss, state["params"], moments["supervised"])
+        params, supervised_moments = carry
+        (params, unsupervised_moments), (on_real, on_fake) = jax.lax.scan(
+            lambda carry, inputs: self._update(real_or_fake_loss, *carry, *inputs),
+            (params, moments["unsupervised"]),
+            (jnp.stack([real, fake]), self.noisy_targets(keys[3], half), jax.random.split(keys[4])),
+        )
+        (generator, generator_moments), fooling = self._update(
+            generator_loss, state["generator"], moments["generator"], params
+        )
+        moments = {
+            "supervised": supervised_moments,
+            "unsupervised": unsupervised_moments,
+            "generator": generator_moments,
+        }
+        losses = {"supervised": supervised, "real": on_real, "fake": on_fake, "generator": fooling}
+        return {"params": params, "generator": generator, "moments": moments}, losses
+
+    def noisy_targets(self, key: jax.Array, count: int) -> jax.Array:
+        """(2, count): soft targets for real and for generated views, a share of them swapped."""
+        softness, flip = jax.random.uniform(key, (2, 2, count))
+        is_real = (flip < self.flip_share) != np.array([[True], [False]])
+        low, high = (
+            jnp.where(is_real, *ends) for ends in zip(self.real_target, self.fake_target, strict=True)
+        )
+        return low + (high - low) * softness
+
+    def samples(self, state: State, key: jax.Array, count: int) -> np.ndarray:
+        # A whole batch, as batch norm has been trained on.
+        latent = jax.random.normal(key, (max(count, self.batch_size), self.latent_size))
+        return np.asarray(_apply(self.generator, {"params": state["generator"]}, latent))[:count]
+
+    def _update(
+        self, loss: Any, params: Any, moments: Any, *inputs: Any
+    ) -> tuple[tuple[Any, Any], jax.Array]:
+        value, gradient = jax.value_and_grad(loss)(params, *inputs)
+        updates, moments = self._adam.update(gradient, moments)
+        return (optax.apply_updates(params, updates), moments), value
+
+    def _class_logits(self, params: Any, views: jax.Array, key: jax.Array) -> Any:
+        return self.discriminator.apply(
+            {"params": params},
+            devices.keep_split(views),
+            train=True,
+            rngs={"dropout": key},
+            method="class_logits",
+        )
+
+    def _generate(self, params: Any, latent: jax.Array) -> Any:
+        return self.generator.apply({"params": params}, devices.keep_split(latent))
+
+
+_apply = jax.jit(Generator.apply, static_argnums=0)
