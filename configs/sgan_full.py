@@ -36,6 +36,7 @@ def get_config() -> ConfigDict:
             "validation": 12_704,
             "test": 21_173,
             "pulsar_fraction": 0.5,
+            "incomplete_share": 0.0,  # the SGAN needs all four views
             "preload": False,  # draw everything at the start, on all cores, rather than when first needed
         }
     )

@@ -10,7 +10,7 @@ from pulsar_jax.configs import sgan_full
 
 def get_config() -> ConfigDict:
     config = sgan_full.get_config()
-    config.update(name="sgan_quick", epochs=16, batch_size=32, checkpoint_every_s=60.0, cpu_advice="")
+    config.update(name="sgan_quick", epochs=12, batch_size=32, checkpoint_every_s=60.0, cpu_advice="")
     config.simulation.update(labelled=70, validation=30, unlabelled=2000, test=1000, preload=True)
     for panel in (config.networks.time_phase, config.networks.freq_phase):
         panel.options.channels = (8, 16, 16, 32)

@@ -3,7 +3,7 @@
 The exit status is 0 when all were scored, 3 when some were not, and otherwise means that nothing was.
 
 example:
-  pulsar-jax score beam04/ --model=runs/demo/model --output=beam04.csv
+  pulsar-jax score beam04/ --model=runs/sgan_quick --output=beam04.csv
 """
 
 import argparse

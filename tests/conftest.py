@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from commands import run
 
 
 @pytest.fixture(scope="session")
@@ -10,3 +11,24 @@ def data():
     if not os.environ.get("PULSAR_JAX_DATA"):
         pytest.skip("PULSAR_JAX_DATA does not point at the real data")
     return Path(os.environ["PULSAR_JAX_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_compilation_cache(tmp_path_factory):
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def survey(tmp_path_factory):
+    """Forty simulated .pfd files and their labels. Tests must not change it."""
+    directory = tmp_path_factory.mktemp("survey")
+    run("simulate", f"--output={directory}", "--count=40", "--seed=3")
+    return directory
+
+
+@pytest.fixture(scope="session")
+def smoke(tmp_path_factory):
+    """A finished workdir of the smoke config. Tests must not change it."""
+    directory = tmp_path_factory.mktemp("smoke")
+    run("train", "--config=configs/smoke.py", f"--workdir={directory}")
+    return directory

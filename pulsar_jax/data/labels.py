@@ -35,6 +35,13 @@ def read_labels(sources: Iterable[str]) -> list[Label]:
     return [label for labels in read for label in labels if label.value != UNLABELLED]
 
 
+def is_label_file(path: str) -> bool:
+    try:
+        return next(_read_file(path), None) is not None
+    except InputError:
+        return False
+
+
 def _read_file(path: str) -> Iterator[Label]:
     directory = os.path.dirname(os.path.abspath(path))
     latest_by_plot = {}

@@ -9,6 +9,8 @@ from pulsar_jax import simulation
 from pulsar_jax.data.loading import in_blocks
 from pulsar_jax.features import Batch, extract_features, stack_views, view_shapes
 from pulsar_jax.output import progress
+from pulsar_jax.simulation.dice import Dice
+from pulsar_jax.simulation.storage import as_stored
 from pulsar_jax.workers import map_in_order
 
 # Each part has its own range of indices, beyond any that `simulate` writes. So files never overlap
@@ -20,8 +22,15 @@ _WORTH_WORKERS = 1000
 class SimulatedSurvey:
     """Rows run through the parts in turn."""
 
-    def __init__(self, seed: int, part_sizes: Sequence[int], pulsar_fraction: float, recipe: str) -> None:
-        self._draw = functools.partial(_draw, seed, pulsar_fraction, recipe)
+    def __init__(
+        self,
+        seed: int,
+        part_sizes: Sequence[int],
+        pulsar_fraction: float,
+        recipe: str,
+        incomplete_share: float = 0,
+    ) -> None:
+        self._draw = functools.partial(_draw, seed, pulsar_fraction, incomplete_share, recipe)
         self._indices = np.concatenate(
             [(part + 1) * _PART_STRIDE + np.arange(size) for part, size in enumerate(part_sizes)]
         )
@@ -53,7 +62,12 @@ class SimulatedSurvey:
                 bar.update(len(block))
 
 
-def _draw(seed: int, pulsar_fraction: float, recipe: str, indices: np.ndarray) -> Batch:
+def _draw(
+    seed: int, pulsar_fraction: float, incomplete_share: float, recipe: str, indices: np.ndarray
+) -> Batch:
     labels = simulation.is_pulsar(indices, pulsar_fraction)
-    drawn = map(functools.partial(simulation.simulate, seed), indices.tolist(), labels.tolist())
-    return stack_views([extract_features(simulated.candidate, recipe) for simulated in drawn], recipe)
+    candidates = (
+        as_stored(simulation.simulate(seed, index, label).candidate, Dice(seed, index, 2), incomplete_share)
+        for index, label in zip(indices.tolist(), labels.tolist(), strict=True)
+    )
+    return stack_views([extract_features(candidate, recipe) for candidate in candidates], recipe)

@@ -86,7 +86,9 @@ def load_splits(sources: Sources, config: Mapping[str, Any], needed: Sequence[st
 
 def _simulated_parts(settings: Mapping[str, Any], recipe: str) -> dict[str, Part]:
     sizes = [settings[name] for name in PARTS]
-    survey = SimulatedSurvey(settings["seed"], sizes, settings["pulsar_fraction"], recipe)
+    survey = SimulatedSurvey(
+        settings["seed"], sizes, settings["pulsar_fraction"], recipe, settings["incomplete_share"]
+    )
     everything = np.arange(sum(sizes))
     # The first few candidates stand for the simulator and the recipe, which may change between releases.
     sample = _digest(*(values.round(2) + 0 for values in survey.views(everything[:8]).values()))
@@ -137,7 +139,7 @@ def _file_parts(sources: Sources, config: Mapping[str, Any], needed: Sequence[st
 
 
 def _merge_copies(pool: Pool, given: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """One row and label for each candidate. Test data keep it before validation, and those before training."""
+    """One row and label for each candidate. Copies go to test data before validation before training."""
     if changed := int(((given != UNLABELLED) & (pool.stored_labels == 1 - given)).sum()):
         log.warning("--labels replaces %d different labels stored in the dataset", changed)
     labels = np.where(given == UNLABELLED, pool.stored_labels, given)
@@ -145,7 +147,7 @@ def _merge_copies(pool: Pool, given: np.ndarray) -> tuple[np.ndarray, np.ndarray
     np.maximum.at(merged, pool.identities, labels)
     for row in np.flatnonzero((labels == 0) & (merged[pool.identities] == 1))[:1]:
         twin = np.flatnonzero((pool.identities == pool.identities[row]) & (labels == 1))[0]
-        raise InputError(f"{pool.names[row]} and {pool.names[twin]} are copies with contradictory labels")
+        raise InputError(f"{pool.names[row]} and {pool.names[twin]} are copies, labelled differently")
     # Ordered by content, so that neither file names nor the order of arguments can change a run.
     order = np.lexsort((pool.digests, -pool.roles))
     rows = order[np.sort(np.unique(pool.identities[order], return_index=True)[1])]

@@ -46,6 +46,9 @@ def read_table(
             for row in reader:
                 place = f"{path}, line {start + reader.line_num}"
                 cells = [cell.strip() for cell in row] + [""] * (len(header) - len(row))
+                # A quote left open swallows the rows after it.
+                if any(_swallowed_row(cell, delimiter, len(header)) for cell in cells):
+                    raise InputError(f"{place}: a quote that opens on an earlier line is not closed there")
                 comment = cells[0].startswith("#") and not is_value(cells[second])
                 if not any(cells) or comment or _heading(cells[second]) == header[second]:
                     continue
@@ -66,6 +69,10 @@ def parse_number(cell: str) -> float | None:
         return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
     except ValueError:
         return None
+
+
+def _swallowed_row(cell: str, delimiter: str, columns: int) -> bool:
+    return "\n" in cell and any(line.count(delimiter) == columns - 1 for line in cell.splitlines()[1:])
 
 
 def _lines(file: TextIO, path: str) -> Iterator[str]:

@@ -10,10 +10,10 @@ import numpy as np
 
 from pulsar_jax.candidate import Candidate
 from pulsar_jax.errors import CandidateError, InputError
-from pulsar_jax.features import sgan
+from pulsar_jax.features import matched, sgan
 
 VIEWS = ("pulse_profile", "dm_curve", "time_phase", "freq_phase")
-_RECIPES = {"sgan": sgan}
+_RECIPES = {"matched": matched, "sgan": sgan}
 RECIPE_NAMES = tuple(_RECIPES)
 
 Views = Mapping[str, np.ndarray | None]

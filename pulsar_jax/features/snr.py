@@ -17,6 +17,8 @@ def boxcar_snr(candidate: Candidate) -> float | None:
     # Differences two bins apart are blind to a wide pulse and to prepfold's blur between neighbours.
     differences = np.sort(np.abs(centred - np.roll(centred, 2, axis=1)) / scale)
     sigma = np.linalg.norm(differences[:, candidate.bins // 2]) / _MEDIAN_DIFFERENCE_PER_SIGMA
+    if not sigma > 0:  # most bins are equal, as in a fold of few photons
+        sigma = np.sqrt(np.square(differences).mean(axis=1).sum() / 2)
     if not sigma > 0:
         return None
     return float(best_boxcar(centred.sum(axis=0) / scale)[0] / sigma)

@@ -1,7 +1,7 @@
 """Views to logits. Flax linen only: no I/O and no config objects.
 
-A network is called as `network(batch, train=False)` and gives each candidate's log-odds of being a
-pulsar. Its `views` attribute names the views that it cannot do without.
+A network is called as `network(batch, dropout_seed=None)` and gives each candidate's log-odds of
+being a pulsar. Its `views` attribute names the views that it cannot do without.
 """
 
 from collections.abc import Mapping
@@ -10,10 +10,13 @@ from typing import Any
 import flax.linen as nn
 
 from pulsar_jax.errors import InputError
-from pulsar_jax.models import sgan
+from pulsar_jax.models import row_net, sgan
 from pulsar_jax.models.ensemble import Ensemble
 
-_ARCHITECTURES: dict[str, type[nn.Module]] = {"sgan_discriminator": sgan.Discriminator}
+_ARCHITECTURES: dict[str, type[nn.Module]] = {
+    "row_net": row_net.RowNet,
+    "sgan_discriminator": sgan.Discriminator,
+}
 
 
 def build_ensemble(networks: Mapping[str, Mapping[str, Any]]) -> Ensemble:

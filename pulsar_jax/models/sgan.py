@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from pulsar_jax.models.convolution import KERNEL_INIT, Conv, Upsample
+from pulsar_jax.models.dropout import dropout
 
 
 def scale_to_unit_range(views: jax.Array) -> jax.Array:
@@ -34,22 +35,22 @@ class Discriminator(nn.Module):
     def views(self) -> tuple[str, ...]:
         return (self.view,)
 
-    def __call__(self, batch: Mapping[str, jax.Array], train: bool = False) -> jax.Array:
-        logits = self.class_logits(scale_to_unit_range(batch[self.view]), train)
+    def __call__(self, batch: Mapping[str, jax.Array], dropout_seed: jax.Array | None = None) -> jax.Array:
+        logits = self.class_logits(scale_to_unit_range(batch[self.view]), dropout_seed)
         return logits[:, 1] - logits[:, 0]
 
     @nn.compact
-    def class_logits(self, scaled: jax.Array, train: bool = False) -> jax.Array:
+    def class_logits(self, scaled: jax.Array, dropout_seed: jax.Array | None = None) -> jax.Array:
         """(batch, 2): not a pulsar, and pulsar."""
         x = jnp.moveaxis(scaled, 0, -1)[..., None]
-        for features, rate in zip(self.channels, self.dropout, strict=True):
+        for layer, (features, rate) in enumerate(zip(self.channels, self.dropout, strict=True)):
             # The paper pools after the activation. The two commute, and this order is cheaper.
             x = nn.leaky_relu(Conv(features, self.kernel_size, pool=True)(x), 0.1)
-            x = nn.Dropout(rate, deterministic=not train)(x)
+            x = dropout(x, rate, dropout_seed, layer)
         x = jnp.moveaxis(x, -2, 0).reshape(len(scaled), -1)
         if self.hidden:
             x = nn.leaky_relu(nn.Dense(self.hidden, kernel_init=KERNEL_INIT)(x), 0.1)
-            x = nn.Dropout(0.5, deterministic=not train)(x)
+            x = dropout(x, 0.5, dropout_seed, len(self.channels))
         return nn.Dense(2, kernel_init=KERNEL_INIT)(x)
 
 

@@ -13,6 +13,7 @@ from typing import IO
 
 from pulsar_jax import formats
 from pulsar_jax.data.inputs import find_candidates
+from pulsar_jax.data.labels import is_label_file
 from pulsar_jax.data.loading import Row, in_blocks, load_blocks
 from pulsar_jax.errors import InputError
 from pulsar_jax.model_metadata import Metadata, find_model
@@ -69,9 +70,9 @@ def _check_output(output: str) -> bool:
         raise InputError(f"--output={output} is a directory: name a file")
     if output in ("-", "/dev/stdout") or (os.path.exists(output) and not os.path.isfile(output)):
         return True
-    # `--output *.pfd` must not cost the user a candidate.
-    if os.path.exists(output) and formats.looks_like_candidate(output):
-        raise InputError(f"--output={output} is a candidate file, and would be overwritten")
+    # A slip such as `--output *.pfd` must not cost the user a candidate or their labels.
+    if os.path.exists(output) and (formats.looks_like_candidate(output) or is_label_file(output)):
+        raise InputError(f"--output={output} holds a candidate or labels, and would be overwritten")
     return False
 
 

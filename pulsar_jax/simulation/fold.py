@@ -6,7 +6,6 @@ Summing over either axis then costs nothing, so the panels come without ever mak
 
 import dataclasses
 import functools
-import math
 
 import numpy as np
 
@@ -86,6 +85,12 @@ class Fold:
         angle = 2 * np.pi * (np.arange(self.bins) / self.bins - np.array(centres)[:, None])
         return np.fft.rfft(heights @ np.exp((np.cos(angle) - 1) / (4 * np.pi**2 * variance)))
 
+    def steady(self, pulse: np.ndarray) -> "Signal":
+        """The same pulse in every subint and subband."""
+        rows = (np.ones((count, 1), np.complex64) for count in (self.subints, self.subbands))
+        over_time, over_band = rows
+        return Signal(over_time * (pulse * (self.harmonics > 0)).astype(np.complex64), over_band)
+
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Signal:
@@ -105,9 +110,6 @@ class Signal:
     @property
     def profile(self) -> np.ndarray:
         return self.over_time.sum(axis=0) * self.over_band.sum(axis=0)
-
-    def times(self, gain: float | np.ndarray) -> "Signal":
-        return Signal(self.over_time * np.asarray(gain, np.float32), self.over_band)
 
 
 def make_signal(
@@ -132,10 +134,8 @@ def draw_fold(dice: Dice) -> Fold:
         *dice.weighted({(1e-3, 0.01): 25, (0.01, 0.15): 25, (0.15, 2): 42, (2, 20): 8})
     )
     # Scattering hides distant pulsars at low frequencies and short periods.
-    reach = min(1500.0, 500 * (centre_mhz / 1000) ** 0.8 * (period_s / 0.05) ** 0.2)
-    dm = math.sqrt(dice.log_uniform(2.5, reach) * dice.log_uniform(2.5, reach) ** 0.5 * reach**0.5)
-    if dice.chance(0.3):
-        dm = dice.log_uniform(2.5, reach)
+    reach = min(1500.0, 900 * (centre_mhz / 1000) ** 0.8 * (period_s / 0.05) ** 0.2)
+    dm = max(dice.log_uniform(2.3, reach) for _ in range(dice.pick((1, 2, 3))))
     return Fold(
         freqs_mhz, dice.weighted(_SUBINTS), dice.weighted(_BINS), dice.log_uniform(60, 7200), period_s, dm
     )

@@ -1,4 +1,7 @@
-"""Terrestrial signals. They are undispersed, so dedispersion tilts and smears them."""
+"""Terrestrial signals. They are undispersed, so dedispersion tilts and smears them.
+
+`tuned` means that the search found this signal, and chose a period and DM to make the most of it.
+"""
 
 import math
 
@@ -9,35 +12,47 @@ from pulsar_jax.simulation.fold import Fold, Signal, make_signal
 
 
 def draw_narrowband(fold: Fold, dice: Dice, tuned: bool) -> Signal:
-    """A periodic signal in a few channels. `tuned` means that the search has lined it up."""
+    """A periodic signal in a few channels."""
     gain, turns = np.zeros(fold.subbands), -fold.dm * fold.turns_per_dm
-    for line in range(dice.weighted({1: 4, 2: 2, 3: 2, 5: 1, 8: 1})):
+    aligned_share = dice.uniform(0.3, 1)
+    for line in range(dice.weighted({1: 3, 2: 2, 3: 2, 4: 1.5, 6: 1, 10: 0.5})):
         start = int(dice.uniform() * fold.subbands)
-        rows = slice(start, start + math.ceil(fold.subbands * dice.log_uniform(0.005, 0.1)))
-        gain[rows] = dice.log_uniform(0.15, 1) if line else 1
-        if tuned and (line < 2 or dice.chance(0.5)):  # some DM brings any two lines into phase
-            turns[rows] += 0.03 * dice.normal() - turns[rows].mean()
+        span = dice.log_uniform(0.005, 0.15) if line < 2 else 0.01
+        rows = slice(start, start + math.ceil(fold.subbands * span))
+        gain[rows] = dice.log_uniform(0.2, 1) if line else 1
+        if tuned and (line < 2 or dice.chance(aligned_share)):  # some DM brings any two lines into phase
+            turns[rows] += 0.03 * dice.normal() - turns[start]
     return make_signal(*_periodic(fold, dice, tuned), gain, fold.delay(turns))
 
 
 def draw_broadband(fold: Fold, dice: Dice, tuned: bool) -> Signal:
     """A periodic signal across the band, such as sparks at the mains frequency."""
-    return make_signal(*_periodic(fold, dice, tuned), *_undispersed_band(fold, dice))
+    return make_signal(*_periodic(fold, dice, tuned), *_undispersed_band(fold, dice, tuned))
 
 
-def draw_bursts(fold: Fold, dice: Dice) -> Signal:
+def draw_bursts(fold: Fold, dice: Dice, tuned: bool) -> Signal:
     """Broadband impulses in a few subints, or in all of them."""
     gain = np.exp(dice.uniform(0.5, 2.5) * dice.smooth(fold.subints, dice.log_uniform(0.2, 3)))
-    pulse = fold.pulse([0.0], [dice.log_uniform(0.005, 0.3)], [1.0])
-    return make_signal(pulse, gain, fold.delay(dice.rng.random(fold.subints)), *_undispersed_band(fold, dice))
+    width, phases = dice.log_uniform(0.005, 0.4), dice.rng.random(fold.subints)
+    if tuned:  # a period and its derivative can line up any three
+        brightest = np.argsort(gain)[-dice.pick((2, 3, 4)) :]
+        phases[brightest] = 0.3 * width * dice.normals(len(brightest))
+    pulse = fold.pulse([dice.uniform()], [width], [dice.pick((1.0, 1.0, 1.0, -1.0))])
+    return make_signal(pulse, gain, fold.delay(phases), *_undispersed_band(fold, dice, tuned))
 
 
-def draw_red_noise(fold: Fold, dice: Dice) -> Signal:
-    """Fluctuations of gain or sky that the whole band shares."""
-    spectrum = np.maximum(fold.harmonics, 1) ** -dice.uniform(0.2, 2)
-    gain = np.exp(dice.uniform(0, 1) * dice.smooth(fold.subints, dice.log_uniform(0.2, 8)))
+def draw_red_noise(fold: Fold, dice: Dice, tuned: bool) -> Signal:
+    """Fluctuations of gain or sky that the whole band shares, perhaps at one harmonic of the fold."""
+    spectrum = np.maximum(fold.harmonics, 1) ** -dice.uniform(0, 2.5)
+    if dice.chance(0.25):
+        spectrum[dice.pick((1, 1, 2, 3, 4))] += dice.log_uniform(1, 10)
+    gain = np.exp(dice.uniform(0, 1.2) * dice.smooth(fold.subints, dice.log_uniform(0.2, 8)))
     over_time = dice.complex_normals(fold.subints, len(spectrum))
-    return make_signal(spectrum, gain, over_time, *_undispersed_band(fold, dice))
+    if tuned:  # the best of many periods stands several standard deviations above the rest
+        template = fold.pulse([dice.uniform()], [dice.log_uniform(0.05, 0.5)], [1.0])
+        template *= dice.uniform(2, 5) / np.linalg.norm(template[1:])
+        over_time += (gain / np.linalg.norm(gain))[:, None] * template
+    return make_signal(spectrum, gain, over_time, *_undispersed_band(fold, dice, tuned))
 
 
 def _periodic(fold: Fold, dice: Dice, tuned: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -51,22 +66,27 @@ def _periodic(fold: Fold, dice: Dice, tuned: bool) -> tuple[np.ndarray, np.ndarr
         heights.append(dice.uniform(-0.7, 0.9))
     pulse = fold.pulse(centres, [width / repeats] * len(centres), heights)
 
-    gain = np.exp(
-        dice.log_uniform(0.05, 2.5) * dice.smooth(fold.subints, dice.log_uniform(0.3, fold.subints))
-    )
-    wander = dice.smooth(fold.subints, fold.subints * dice.log_uniform(0.05, 0.6)) * dice.log_uniform(
-        0.003, 1
-    )
+    flicker = dice.smooth(fold.subints, dice.log_uniform(0.3, fold.subints))
+    gain = np.exp(dice.log_uniform(0.05, 2.5) * flicker)
+    if dice.chance(0.15):  # it is switched on for a while
+        gain *= 0.01 + (np.abs(fold.time - dice.uniform(-1, 1)) < dice.log_uniform(0.04, 0.6))
+    wander = dice.smooth(fold.subints, fold.subints * dice.log_uniform(0.02, 0.6))
+    wander *= dice.log_uniform(0.003, 1.5)
     if tuned:  # the search takes out the period and its derivative where the signal is brightest
-        terms = fold.time[:, None] ** np.arange(3) * gain[:, None]
-        fit = np.linalg.solve(terms.T @ terms + 1e-6 * (gain @ gain) * np.eye(3), terms.T @ (wander * gain))
-        wander -= terms @ fit / gain
+        terms = np.vander(fold.time, 3)
+        weighted = terms.T * (gain / gain.max()) ** 2
+        wander -= terms @ np.linalg.solve(weighted @ terms + 1e-4 * np.eye(3), weighted @ wander)
     else:
         wander += dice.pick((-1, 1)) * dice.log_uniform(0.5, fold.subints) * fold.time
     return pulse, gain, fold.delay(wander)
 
 
-def _undispersed_band(fold: Fold, dice: Dice) -> tuple[np.ndarray, np.ndarray]:
+def _undispersed_band(fold: Fold, dice: Dice, tuned: bool) -> tuple[np.ndarray, np.ndarray]:
     ripple = dice.smooth(fold.subbands, fold.subbands * dice.log_uniform(0.02, 0.5))
+    gain, turns = np.exp(dice.log_uniform(0.1, 1.5) * ripple), -fold.dm * fold.turns_per_dm
+    # The search can choose a DM at which neighbouring subbands are whole turns apart, or are the brightest.
+    if tuned and fold.dm * fold.sweep_per_dm > 1 and dice.chance(0.4):
+        gain *= np.exp(dice.uniform(0, 1.2) * np.cos(2 * np.pi * turns))
+    # Dedispersing the channels within a subband smears it, unless each subband is one channel.
     smear = fold.smear(fold.dm * fold.smear_per_dm * dice.pick((1, 1, 1, 0)))
-    return np.exp(dice.log_uniform(0.1, 1.5) * ripple), fold.delay(-fold.dm * fold.turns_per_dm) * smear
+    return gain, fold.delay(turns) * smear

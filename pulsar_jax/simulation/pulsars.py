@@ -11,20 +11,33 @@ from pulsar_jax.simulation.fold import Fold, Signal, make_signal
 def draw_pulsar(fold: Fold, dice: Dice, snr: float) -> tuple[Signal, float]:
     """A pulsar at any scale, and its main component's width in turns."""
     pulse, width = _pulse(fold, dice)
-    # A search finds the period and DM to within about the width over the S/N.
-    error = max(width, 1 / fold.bins) * min(0.5, 4 / snr + 0.02)
-    drift = error * (dice.normal() * fold.time + dice.normal() * fold.time**2) / 2
-    if dice.chance(0.15):  # an orbit that the search did not follow
-        drift += width * dice.log_uniform(0.3, 3) * dice.pick((-1, 1)) * fold.time ** dice.pick((2, 2, 3))
+    tails = _scattering_turns(fold, dice)
+    seen_width = max(width, 1 / fold.bins) + tails[fold.subbands // 2]
+    # A search finds the period and DM to within about the width over the S/N. Some folds are never refined.
+    refined = dice.chance(0.7)
+    error = seen_width * (min(0.5, 3 / snr + 0.03) if refined else dice.log_uniform(0.2, 1.5))
+    drift = error * (dice.normal() * fold.time + 0.5 * dice.normal() * fold.time**2) / 3
+    if dice.chance(0.1):  # an orbit that the search did not follow
+        drift += width * dice.log_uniform(0.3, 2.5) * dice.pick((-1, 1)) * fold.time ** dice.pick((2, 2, 3))
     if dice.chance(0.3):  # pulse-to-pulse jitter
-        drift += width * dice.uniform(0, 0.25) * dice.normals(fold.subints)
-    wrong_sweep = width * dice.log_uniform(0.3, 2.5) if dice.chance(0.1) else error
-    dm_error = float(np.clip(dice.normal() * wrong_sweep / fold.sweep_per_dm, -0.3 * fold.dm, 0.3 * fold.dm))
-    over_band = fold.delay(dm_error * fold.turns_per_dm) * fold.scatter(_scattering_turns(fold, dice))
+        drift += width * dice.uniform(0, 0.2) * dice.normals(fold.subints)
+    # Scattering delays the bottom of the band, which a search takes for extra dispersion.
+    wrong_sweep = error * dice.normal() - dice.uniform(0, 0.8) * (tails[0] - tails[-1])
+    dm_error = min(max(wrong_sweep / fold.sweep_per_dm, -0.25 * fold.dm), 0.25 * fold.dm)
+    over_band = fold.delay(dm_error * fold.turns_per_dm) * fold.scatter(tails)
     over_band *= fold.smear(np.minimum(fold.dm * fold.smear_per_dm / dice.log_uniform(16, 256), 0.25))
-    return make_signal(
-        pulse, _light_curve(fold, dice), fold.delay(drift), _spectrum(fold, dice), over_band
-    ), width
+    signal = make_signal(pulse, _light_curve(fold, dice), fold.delay(drift), _spectrum(fold, dice), over_band)
+    if fold.dm * fold.sweep_per_dm > 2 * seen_width and dice.chance(0.12):
+        signal = _without_zero_dm(signal, fold)
+    return signal, width
+
+
+def _without_zero_dm(signal: Signal, fold: Fold) -> Signal:
+    """Subtracting the band's mean from each sample, or coarse digitising, leaves a slanted shadow."""
+    dispersion = fold.delay(fold.dm * fold.turns_per_dm)
+    smear = fold.smear(fold.dm * fold.smear_per_dm)
+    mean = (signal.over_band * dispersion * smear).mean(axis=0)
+    return Signal(signal.over_time, signal.over_band - mean * dispersion.conj() * smear)
 
 
 def scattering_time_s(dm: float, freqs_mhz: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Radiometer noise, and what an instrument does to everything that passes through it."""
 
 import dataclasses
+import functools
 import math
 
 import numpy as np
@@ -15,13 +16,15 @@ class Receiver:
 
     Attributes:
         subint_gain, subband_gain: each row's share of the noise, as unit vectors. Zero marks a dead row.
-        response: (harmonics,), the blur of samples that are longer than a bin.
+        response: (harmonics,), the blur of long samples and the droop of baseline removal.
+        colour: (harmonics,), the noise's amplitude, which is above 1 where it is red.
     """
 
     bins: int
     subint_gain: np.ndarray
     subband_gain: np.ndarray
     response: np.ndarray
+    colour: np.ndarray
 
     def observe(self, signal: Signal) -> Signal:
         return Signal(
@@ -30,7 +33,7 @@ class Receiver:
 
     def snr(self, harmonics: np.ndarray) -> float:
         """The matched-filter S/N of a profile. For a panel, that of its rows added in quadrature."""
-        power = np.abs(harmonics / self._noise_amplitude()) ** 2
+        power = np.abs(harmonics / self._noise_amplitude) ** 2
         rows = 1 if harmonics.ndim == 1 else len(harmonics)
         return math.sqrt(rows * float(power[..., 1:].sum())) + 1e-12
 
@@ -49,17 +52,20 @@ class Receiver:
         return cube + u**2 * (freq_phase - cube.sum(axis=0))
 
     def _noise(self, dice: Dice, *rows: int) -> np.ndarray:
-        return dice.complex_normals(*rows, len(self.response)) * (self._noise_amplitude() * self.response)
+        return dice.complex_normals(*rows, len(self.response)) * (self._noise_amplitude * self.response)
 
+    @functools.cached_property
     def _noise_amplitude(self) -> np.ndarray:
-        amplitude = np.full(len(self.response), math.sqrt(self.bins / 2), np.float32)
+        amplitude = self.colour * math.sqrt(self.bins / 2)
         if self.bins % 2 == 0:
-            amplitude[-1] = math.sqrt(self.bins)  # the last harmonic has no imaginary part
+            amplitude[-1] *= math.sqrt(2)  # the last harmonic has no imaginary part
         return amplitude
 
 
 def draw_receiver(fold: Fold, dice: Dice) -> Receiver:
     subband_gain = np.exp(dice.uniform(0, 0.3) * dice.smooth(fold.subbands, fold.subbands / 6))
+    if dice.chance(0.15):  # interference makes some channels noisier
+        subband_gain *= 1 + dice.log_uniform(0.05, 1) * dice.normals(fold.subbands) ** 2
     if dice.chance(0.3):  # the passband rolls off
         edge = np.abs(np.linspace(-1, 1, fold.subbands))
         subband_gain *= 1 - dice.uniform(0.3, 0.95) * edge ** dice.uniform(2, 10)
@@ -69,11 +75,17 @@ def draw_receiver(fold: Fold, dice: Dice) -> Receiver:
     # prepfold spreads each sample over the bins that it covers.
     sample_bins = dice.log_uniform(0.3, 4) if fold.period_s < 0.06 and dice.chance(0.4) else 0.0
     sample_turns = min(sample_bins / fold.bins, 0.125)
+    response, colour = fold.smear(np.array([sample_turns]))[0], np.ones_like(fold.harmonics)
+    if dice.chance(0.12):  # a running baseline digs a trough on either side of a pulse
+        response *= 1 - np.exp(-fold.harmonics / dice.log_uniform(0.4, 4))
+    if dice.chance(0.15):
+        colour += dice.log_uniform(0.3, 4) * np.maximum(fold.harmonics, 1) ** -dice.uniform(0.5, 1.5)
     return Receiver(
         fold.bins,
         _unit_with_dead_rows(subint_gain, dice, 0.1),
         _unit_with_dead_rows(subband_gain, dice, 0.3),
-        fold.smear(np.array([sample_turns]))[0],
+        response,
+        colour,
     )
 
 

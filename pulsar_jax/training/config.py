@@ -21,6 +21,7 @@ _RANGES: dict[str, tuple[float, float]] = {
     "validation_share": (0.01, 0.9),
     "learning_rate": (1e-12, float("inf")),
     "pulsar_fraction": (0, 1),
+    "incomplete_share": (0, 1),
     "flip_share": (0, 1),
     "b1": (0, 0.9999),
     "dropout": (0, 0.99),

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 def run_to_end(trainer: Trainer, workdir: Workdir) -> None:
     """Trains from the latest checkpoint, and leaves the best model in the workdir."""
     config, per_epoch = trainer.config, trainer.steps_per_epoch
-    total, history = config["epochs"] * per_epoch, History()
+    total, history = trainer.total_steps, History()
     if first := workdir.latest_step():
         state, history = workdir.restore(first, trainer.blank_state())
         trainer.adopt(state)

@@ -26,5 +26,5 @@ class Method(Protocol):
     def step(self, state: State, batch: Any, key: jax.Array) -> tuple[State, dict[str, jax.Array]]:
         """Pure. Gives the next state and named losses."""
 
-    def samples(self, state: State, key: jax.Array, count: int) -> np.ndarray | None:
+    def samples(self, state: State, rng: np.random.Generator, count: int) -> np.ndarray | None:
         """Generated views, if the method has a generator."""

@@ -33,9 +33,8 @@ class Sgan:
     flip_share: float
 
     @classmethod
-    def from_config(
-        cls, network: Discriminator, spec: Mapping[str, Any], config: Mapping[str, Any]
-    ) -> "Sgan":
+    def from_config(cls, network: Discriminator, name: str, config: Mapping[str, Any], steps: int) -> "Sgan":
+        spec = config["networks"][name]
         shape, channels = view_shapes(config["recipe"])[network.view], tuple(spec["generator_channels"])
         if len(shape) == 2 and not (channels and all(size % 2 ** (len(channels) - 1) == 0 for size in shape)):
             raise InputError(f"generator_channels {channels} cannot double up to {shape}")
@@ -80,27 +79,26 @@ class Sgan:
     ) -> tuple[State, dict[str, jax.Array]]:
         """Four updates: on labelled, real and generated half batches, then of the generator."""
         half, moments = self.batch_size // 2, state["moments"]
-        keys = jax.random.split(key, 5)
-        latent = jax.random.normal(keys[0], (half + self.batch_size, self.latent_size))
+        latent, targets, seeds = self.draw(key)
         real, fake = scale_to_unit_range(batch["real"]), self._generate(state["generator"], latent[:half])
 
         def supervised_loss(params: Any) -> jax.Array:
-            logits = self._class_logits(params, scale_to_unit_range(batch["labelled"]), keys[1])
+            logits = self._class_logits(params, scale_to_unit_range(batch["labelled"]), seeds[0])
             return optax.softmax_cross_entropy_with_integer_labels(logits, batch["labels"]).mean()
 
-        def real_or_fake_loss(params: Any, views: jax.Array, targets: Any, key: jax.Array) -> jax.Array:
-            logits = real_logit(self._class_logits(params, views, key))
+        def real_or_fake_loss(params: Any, views: jax.Array, targets: Any, seed: jax.Array) -> jax.Array:
+            logits = real_logit(self._class_logits(params, views, seed))
             return optax.sigmoid_binary_cross_entropy(logits, jnp.broadcast_to(targets, logits.shape)).mean()
 
         def generator_loss(generator: Any, params: Any) -> jax.Array:
-            return real_or_fake_loss(params, self._generate(generator, latent[half:]), 1.0, keys[2])
+            return real_or_fake_loss(params, self._generate(generator, latent[half:]), 1.0, seeds[3])
 
         carry, supervised = self._update(supervised_loss, state["params"], moments["supervised"])
         params, supervised_moments = carry
         (params, unsupervised_moments), (on_real, on_fake) = jax.lax.scan(
             lambda carry, inputs: self._update(real_or_fake_loss, *carry, *inputs),
             (params, moments["unsupervised"]),
-            (jnp.stack([real, fake]), self.noisy_targets(keys[3], half), jax.random.split(keys[4])),
+            (jnp.stack([real, fake]), targets, seeds[1:3]),
         )
         (generator, generator_moments), fooling = self._update(
             generator_loss, state["generator"], moments["generator"], params
@@ -113,18 +111,25 @@ class Sgan:
         losses = {"supervised": supervised, "real": on_real, "fake": on_fake, "generator": fooling}
         return {"params": params, "generator": generator, "moments": moments}, losses
 
-    def noisy_targets(self, key: jax.Array, count: int) -> jax.Array:
-        """(2, count): soft targets for real and for generated views, a share of them swapped."""
-        softness, flip = jax.random.uniform(key, (2, 2, count))
+    def draw(self, key: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
+        """A step's latent vectors, its targets for real and generated views, and its dropout seeds."""
+        half = self.batch_size // 2
+        # One draw, as each costs a third of a second to compile.
+        bits = jax.random.bits(key, (3 * half, self.latent_size + 2))
+        uniform = ((bits >> 9) + 0.5) / 2**23
+        softness, flip = uniform[: 2 * half, 0].reshape(2, half), uniform[half:, 1].reshape(2, half)
+        return jax.scipy.special.ndtri(uniform[:, 2:]), self._targets(softness, flip), bits[-4:, 0]
+
+    def _targets(self, softness: jax.Array, flip: jax.Array) -> jax.Array:
         is_real = (flip < self.flip_share) != np.array([[True], [False]])
         low, high = (
             jnp.where(is_real, *ends) for ends in zip(self.real_target, self.fake_target, strict=True)
         )
         return low + (high - low) * softness
 
-    def samples(self, state: State, key: jax.Array, count: int) -> np.ndarray:
+    def samples(self, state: State, rng: np.random.Generator, count: int) -> np.ndarray:
         # A whole batch, as batch norm has been trained on.
-        latent = jax.random.normal(key, (max(count, self.batch_size), self.latent_size))
+        latent = rng.standard_normal((max(count, self.batch_size), self.latent_size), np.float32)
         return np.asarray(_apply(self.generator, {"params": state["generator"]}, latent))[:count]
 
     def _update(
@@ -134,13 +139,9 @@ class Sgan:
         updates, moments = self._adam.update(gradient, moments)
         return (optax.apply_updates(params, updates), moments), value
 
-    def _class_logits(self, params: Any, views: jax.Array, key: jax.Array) -> Any:
+    def _class_logits(self, params: Any, views: jax.Array, seed: jax.Array) -> Any:
         return self.discriminator.apply(
-            {"params": params},
-            devices.keep_split(views),
-            train=True,
-            rngs={"dropout": key},
-            method="class_logits",
+            {"params": params}, devices.keep_split(views), seed, method="class_logits"
         )
 
     def _generate(self, params: Any, latent: jax.Array) -> Any:

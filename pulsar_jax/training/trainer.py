@@ -13,13 +13,14 @@ from pulsar_jax.data.splits import Part, Splits
 from pulsar_jax.errors import InputError
 from pulsar_jax.features import Batch
 from pulsar_jax.models import build_ensemble
-from pulsar_jax.randomness import device_key
+from pulsar_jax.randomness import device_key, host_rng
 from pulsar_jax.training.batches import BatchSampler
 from pulsar_jax.training.config import Config
 from pulsar_jax.training.method import Method, State
 from pulsar_jax.training.sgan import Sgan
+from pulsar_jax.training.supervised import Supervised
 
-_METHODS: dict[str, Callable[..., Method]] = {"sgan": Sgan.from_config}
+_METHODS: dict[str, Callable[..., Method]] = {"sgan": Sgan.from_config, "supervised": Supervised.from_config}
 _EVALUATION_BLOCK = 4096
 
 
@@ -33,11 +34,12 @@ class Trainer:
             raise InputError(f"batch_size must be a multiple of {2 * devices.count()}, twice the devices")
         self.config, self.splits = config, splits
         self.networks = build_ensemble(config["networks"]).networks
+        self.steps_per_epoch = max(1, (len(splits.labelled) + len(splits.unlabelled)) // config["batch_size"])
+        self.total_steps = config["epochs"] * self.steps_per_epoch
         self.methods = {
-            name: _METHODS[config["method"]](network, config["networks"][name], config)
+            name: _METHODS[config["method"]](network, name, config, self.total_steps)
             for name, network in self.networks.items()
         }
-        self.steps_per_epoch = max(1, (len(splits.labelled) + len(splits.unlabelled)) // config["batch_size"])
         self._sampler = BatchSampler(splits, config["seed"])
         self._keys = {name: device_key(config["seed"], f"train {name}") for name in self.methods}
         self.state: dict[str, Any] = {}
@@ -119,9 +121,9 @@ class Trainer:
 
     def samples(self, count: int) -> dict[str, np.ndarray]:
         """What each network's generator makes, for those that have one."""
-        key = device_key(self.config["seed"], "samples")
+        rng = host_rng(self.config["seed"], "samples")
         drawn = {
-            name: method.samples(self.state["training"][name], key, count)
+            name: method.samples(self.state["training"][name], rng, count)
             for name, method in self.methods.items()
         }
         return {name: views for name, views in drawn.items() if views is not None}
@@ -158,7 +160,8 @@ def _logits(network: nn.Module, params: Any, batch: Mapping[str, jax.Array]) -> 
 
 @functools.cache
 def _jitted_init(method: Method) -> Callable[..., State]:
-    return jax.jit(method.init)
+    # It runs once, so optimising it would take longer than it saved.
+    return jax.jit(method.init, compiler_options={"xla_backend_optimization_level": 0})
 
 
 @functools.cache

@@ -1,0 +1,36 @@
+"""Models and inputs to time. Speed does not depend on what weights have learnt, so these are random."""
+
+import tempfile
+from pathlib import Path
+
+import jax
+import numpy as np
+
+from pulsar_jax import Model, checkpoint, load_model
+from pulsar_jax.data.simulated import SimulatedSurvey
+from pulsar_jax.features import Batch
+from pulsar_jax.models import build_ensemble
+from pulsar_jax.training.config import load_config
+
+
+def untrained_model(config_name: str) -> Model:
+    config = load_config(config_name, {})
+    example, rng = simulated_views(config["recipe"], 1), np.random.default_rng(0)
+    networks = {
+        name: jax.tree.map(
+            lambda leaf: rng.normal(0, np.prod(leaf.shape[:-1] or 100) ** -0.5, leaf.shape),
+            jax.eval_shape(network.init, jax.random.key(0), example)["params"],
+        )
+        for name, network in build_ensemble(config["networks"]).networks.items()
+    }
+    params = {"networks": networks, "stack": {"weights": dict.fromkeys(networks, 1.0), "bias": 0.0}}
+    with tempfile.TemporaryDirectory() as directory:
+        checkpoint.save_model(
+            Path(directory), config["name"], config["recipe"], config["networks"], params, {}
+        )
+        return load_model(directory)
+
+
+def simulated_views(recipe: str, count: int) -> Batch:
+    """Up to 512 different candidates, repeated to make up the count."""
+    return SimulatedSurvey(0, [512], 0.5, recipe).views(np.arange(count) % 512)

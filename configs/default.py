@@ -1,0 +1,35 @@
+"""Rebuilds the default model, from simulation alone.
+
+python -m pulsar_jax.train --config=configs/default.py
+"""
+
+from ml_collections import ConfigDict
+
+
+def get_config() -> ConfigDict:
+    config = ConfigDict()
+    config.name = "pulsar_jax"
+    config.method = "supervised"
+    config.recipe = "matched"
+    config.seed = 0
+    config.epochs = 6
+    config.batch_size = 256
+    config.validation_share = 0.2
+    config.checkpoint_every_s = 120.0
+    config.cpu_advice = ""
+    config.optimizer = ConfigDict({"learning_rate": 3e-3, "weight_decay": 0.05, "cosine_decay": True})
+    options = {"row_channels": (48, 48, 64), "hidden": (192, 128), "dropout": 0.05}
+    config.networks = ConfigDict({"all_views": {"architecture": "row_net", "options": options}})
+    config.simulation = ConfigDict(
+        {
+            "seed": 0,
+            "labelled": 100_000,
+            "unlabelled": 0,
+            "validation": 5000,
+            "test": 5000,
+            "pulsar_fraction": 0.4,
+            "incomplete_share": 0.12,  # time-series folds and single-subint archives
+            "preload": True,
+        }
+    )
+    return config

@@ -1,0 +1,76 @@
+"""Training on labels alone, with cross-entropy."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from pulsar_jax.features import view_shapes
+from pulsar_jax.training.batches import BatchSampler
+from pulsar_jax.training.method import State
+
+
+@dataclasses.dataclass(frozen=True)
+class Supervised:
+    """With `decay_steps`, the learning rate warms up and then falls to zero along a cosine."""
+
+    losses: ClassVar[tuple[str, ...]] = ("supervised",)
+
+    network: nn.Module
+    recipe: str
+    batch_size: int
+    learning_rate: float
+    weight_decay: float
+    decay_steps: int | None
+
+    @classmethod
+    def from_config(
+        cls, network: nn.Module, name: str, config: Mapping[str, Any], steps: int
+    ) -> "Supervised":
+        optimizer = config["optimizer"]
+        return cls(
+            network,
+            config["recipe"],
+            config["batch_size"],
+            optimizer["learning_rate"],
+            optimizer["weight_decay"],
+            steps if optimizer["cosine_decay"] else None,
+        )
+
+    @property
+    def _optimizer(self) -> optax.GradientTransformation:
+        rate: optax.ScalarOrSchedule = self.learning_rate
+        if self.decay_steps:
+            rate = optax.warmup_cosine_decay_schedule(
+                0, self.learning_rate, self.decay_steps // 25, self.decay_steps
+            )
+        return optax.adamw(rate, weight_decay=self.weight_decay)
+
+    def init(self, key: jax.Array) -> State:
+        example = {view: jnp.zeros((1, *shape)) for view, shape in view_shapes(self.recipe).items()}
+        params = self.network.init(key, example)["params"]
+        return {"params": params, "moments": self._optimizer.init(params)}
+
+    def batch(self, sampler: BatchSampler, step: int) -> Any:
+        return sampler.labelled(step, self.batch_size)
+
+    def step(self, state: State, batch: Any, key: jax.Array) -> tuple[State, dict[str, jax.Array]]:
+        views, labels = batch
+
+        def loss(params: Any) -> jax.Array:
+            logits = self.network.apply({"params": params}, views, jax.random.bits(key))
+            return optax.sigmoid_binary_cross_entropy(logits, labels).mean()
+
+        value, gradient = jax.value_and_grad(loss)(state["params"])
+        updates, moments = self._optimizer.update(gradient, state["moments"], state["params"])
+        return {"params": optax.apply_updates(state["params"], updates), "moments": moments}, {
+            "supervised": value
+        }
+
+    def samples(self, state: State, rng: np.random.Generator, count: int) -> None:
+        return None

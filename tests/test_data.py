@@ -1,0 +1,99 @@
+import shutil
+
+import numpy as np
+import pytest
+from commands import read_rows, run
+
+import pulsar_jax
+from pulsar_jax import InputError
+from pulsar_jax.data.splits import PARTS, Sources, load_splits
+from pulsar_jax.features import VIEWS
+from pulsar_jax.training.batches import BatchSampler
+from pulsar_jax.training.config import load_config
+
+
+def splits_of(seed=0, **sources):
+    sources = Sources(**{name: list(map(str, paths)) for name, paths in sources.items()})
+    return load_splits(sources, load_config("smoke", {"seed": str(seed)}), VIEWS)
+
+
+def write_arrays(pfd, stem):
+    for view, values in pulsar_jax.extract_features(pulsar_jax.read(pfd), "sgan").items():
+        np.save(f"{stem}_{view}.npy", values.ravel().astype(np.float64) * (1 + 1e-6))
+
+
+@pytest.fixture(scope="module")
+def dataset(survey, tmp_path_factory):
+    path = tmp_path_factory.mktemp("extracted") / "dataset"
+    run("extract", survey, "--recipe=sgan", f"--labels={survey}/labels.csv", f"--output={path}")
+    return path
+
+
+def test_the_dataset_is_real_tfds_with_each_candidates_features(dataset, survey):
+    import tensorflow_datasets as tfds
+
+    labels = {str(survey / row["path"]): int(row["label"]) for row in read_rows(survey / "labels.csv")}
+    records = list(tfds.builder_from_directory(dataset).as_data_source(split="train"))
+    assert list(dataset.glob("*.array_record-*"))
+    assert {record["name"].decode(): record["label"] for record in records} == labels
+    views = pulsar_jax.extract_features(pulsar_jax.read(records[7]["name"].decode()), "sgan")
+    for view in VIEWS:
+        np.testing.assert_allclose(records[7][view], views[view], atol=1e-6)
+
+
+def test_a_dataset_and_its_files_are_the_same_training_data(dataset, survey):
+    from_files = splits_of(data=[survey], labels=[survey / "labels.csv"])
+    assert splits_of(data=[dataset]).describe() == from_files.describe()
+    assert from_files.describe()["counts"] == {"labelled": 32, "unlabelled": 0, "validation": 8, "test": 0}
+
+
+def test_extract_reports_bad_files_and_overwrites_nothing(dataset, survey, tmp_path):
+    assert "not empty" in run("extract", survey, "--recipe=sgan", f"--output={dataset}", status=1).stderr
+    (tmp_path / "empty.pfd").touch()
+    good = next(survey.glob("*.pfd"))
+    result = run("extract", good, tmp_path, "--recipe=sgan", f"--output={tmp_path}/out", status=3)
+    assert "empty.pfd: the file is empty" in result.stderr and "stored 1 " in result.stderr
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_copies_never_straddle_a_split(seed, survey, tmp_path):
+    paths = sorted(survey.glob("*.pfd"))
+    for folder in ("copies", "test"):
+        (tmp_path / folder).mkdir()
+    for number, path in enumerate(paths[:20]):
+        shutil.copy(path, tmp_path / f"copies/renamed{number}.pfd")
+        write_arrays(path, tmp_path / f"copies/arrays{number}")
+    for number, path in enumerate(paths[:6]):
+        shutil.copy(path, tmp_path / f"test/held{number}.pfd")
+    splits = splits_of(
+        seed,
+        data=[survey, tmp_path / "copies"],
+        test_data=[tmp_path / "test"],
+        labels=[survey / "labels.csv"],
+    )
+    assert (len(splits.test), len(splits.unlabelled)) == (6, 0)
+    parts = [getattr(splits, name) for name in PARTS]
+    panels = np.concatenate([part.views(np.arange(len(part)))["time_phase"] for part in parts])
+    differences = np.abs(panels[:, None] - panels).max(axis=(2, 3))
+    assert len(panels) == 40 and (differences + np.eye(40)).min() > 0.1
+
+
+def test_copies_with_different_labels_are_an_error(survey, tmp_path):
+    first = read_rows(survey / "labels.csv")[0]
+    shutil.copy(survey / first["path"], tmp_path / "twin.pfd")
+    (tmp_path / "labels.csv").write_text(f"path,label\ntwin.pfd,{1 - int(first['label'])}\n")
+    with pytest.raises(InputError, match="copies, labelled differently"):
+        splits_of(data=[survey, tmp_path], labels=[survey / "labels.csv", tmp_path / "labels.csv"])
+
+
+def test_training_needs_both_classes(survey):
+    with pytest.raises(InputError, match="add --labels"):
+        splits_of(data=[survey])
+
+
+def test_batches_are_balanced_and_cover_the_data_before_repeating():
+    splits = load_splits(Sources(), load_config("smoke", {"simulation.pulsar_fraction": "0.25"}), VIEWS)
+    sampler = BatchSampler(splits, seed=0)
+    assert [sampler.labelled(step, 8)[1].sum() for step in range(5)] == [4] * 5
+    profiles = np.concatenate([sampler.any(step, 8)["pulse_profile"] for step in range(4)])
+    assert len(np.unique(profiles, axis=0)) == 32

@@ -1,0 +1,66 @@
+import json
+
+import pytest
+from commands import read_rows, run
+
+from pulsar_jax import InputError
+from pulsar_jax.evaluation.report import evaluate_files
+
+
+def evaluate(tmp_path, scores, labels):
+    (tmp_path / "scores.csv").write_text(scores)
+    (tmp_path / "labels.csv").write_text(labels)
+    evaluate_files([f"{tmp_path}/scores.csv"], [f"{tmp_path}/labels.csv"], 0.5, tmp_path)
+    return json.loads((tmp_path / "metrics.json").read_text())
+
+
+def test_metrics_by_hand(tmp_path):
+    scores = "path,score\na,0.9\nb,0.8\nc,0.7\nd,0.6\ne,0.4\nf,0.3\ng,0.2\nh,0.1\nbroken,\nnew,0.5\n"
+    result = evaluate(
+        tmp_path, scores, "path,label\nh,0\ng,0\nf,0\ne,1\nd,0\nc,1\nb,0\na,1\nbroken,1\ngone,0\n"
+    )
+    expected = {
+        "accuracy": 5 / 8,
+        "precision": 2 / 4,
+        "recall": 2 / 3,
+        "f_score": 4 / 7,
+        "false_positive_rate": 2 / 5,
+        "specificity": 3 / 5,
+        "g_mean": (2 / 3 * 3 / 5) ** 0.5,
+        "average_precision": (1 + 2 / 3 + 3 / 5) / 3,
+    }
+    assert {name: result[name] for name in expected} == pytest.approx(expected)
+    assert result["left_out"] == {
+        "unscored": 1,
+        "unscored_pulsars": 1,
+        "unlabelled": 1,
+        "labels_without_a_row": 1,
+    }
+
+
+def test_the_logit_ranks_scores_that_round_alike(tmp_path):
+    result = evaluate(tmp_path, "path,score,logit\na,1,30\nb,1,40\n", "path,label\na,0\nb,1\n")
+    assert result["average_precision"] == 1
+
+
+def test_an_undefined_metric_is_not_invented(tmp_path):
+    result = evaluate(tmp_path, "path,score\na,0.1\nb,0.2\n", "path,label\na,0\nb,0\n")
+    assert (result["precision"], result["recall"], result["accuracy"]) == (None, None, 1)
+
+
+@pytest.mark.parametrize(
+    "scores", ["path,score\na,7\n", "path,score\na,high\n", "path,score\na,0.1\na,0.2\n"]
+)
+def test_bad_scores_name_their_line(scores, tmp_path):
+    with pytest.raises(InputError, match=r"scores\.csv, line"):
+        evaluate(tmp_path, scores, "path,label\na,1\n")
+
+
+def test_gives_the_published_models_known_figures(data, tmp_path):
+    rows = read_rows(data / "expected/published_scores.csv")
+    lines = [f"{row['path']},{(float(row['h_ccnn']) + float(row['v_ccnn'])) / 2}" for row in rows]
+    (tmp_path / "scores.csv").write_text("\n".join(["path,score", *lines]))
+    report = run("evaluate", f"--scores={tmp_path}/scores.csv", f"--labels={data}/real/labels.csv").stdout
+    assert "9 missed, 9 false positives" in report
+    figures = {line[:23].strip(): line[23:28] for line in report.splitlines()}
+    assert (figures["average precision"], figures["F-score"]) == ("0.896", "0.836")
