@@ -15,6 +15,10 @@ def get_config() -> ConfigDict:
     config.epochs = 400
     config.batch_size = 128  # the paper gives none
     config.validation_share = 0.2  # of the labels, when there is no --validation_data
+    config.steps_per_epoch = 0  # zero means one pass over the data
+    config.keep = "best_accuracy"
+    config.stack = "logistic"
+    config.prior_odds = 1.0
     config.checkpoint_every_s = 120.0
     config.cpu_advice = "this config is sized for a GPU and would take months here: try --config=sgan_quick"
     config.optimizer = ConfigDict({"learning_rate": 2e-4, "b1": 0.5})
@@ -36,7 +40,7 @@ def get_config() -> ConfigDict:
             "validation": 12_704,
             "test": 21_173,
             "pulsar_fraction": 0.5,
-            "incomplete_share": 0.0,  # the SGAN needs all four views
+            "incomplete_share": 0.0,  # time-series folds and single-subint archives
             "preload": False,  # draw everything at the start, on all cores, rather than when first needed
         }
     )

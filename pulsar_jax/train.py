@@ -4,7 +4,7 @@ Any field of the config can be set as --config.FIELD=VALUE.
 
 examples:
   pulsar-jax train --config=sgan_quick --config.seed=1 --workdir=runs/simulated
-  pulsar-jax train --config=sgan_quick --data=survey/ --labels=labels.csv --workdir=runs/mine
+  pulsar-jax train --config=finetune --init=default --data=survey/ --labels=labels.csv
 """
 
 import argparse
@@ -24,6 +24,9 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     }.items():
         parser.add_argument(f"--{name}", action="append", default=[], metavar="PATH", help=purpose)
     parser.add_argument("--labels", action="append", default=[], metavar="CSV", help=cli.LABELS_HELP)
+    parser.add_argument(
+        "--init", metavar="MODEL", help="start from `default`, a workdir or a model directory"
+    )
     overrides = {argument.partition("=")[0] for argument in arguments if argument.startswith("--config.")}
     for override in overrides:
         parser.add_argument(override, dest=override, help=argparse.SUPPRESS)
@@ -41,7 +44,9 @@ def main(flags: argparse.Namespace) -> int:
     config = load_config(flags.config, flags.overrides)
     devices.configure()
     sources = Sources(flags.data, flags.validation_data, flags.test_data, flags.labels)
-    report = train_and_evaluate(config, flags.workdir or Path("runs", Path(flags.config).stem), sources)
+    report = train_and_evaluate(
+        config, flags.workdir or Path("runs", Path(flags.config).stem), sources, flags.init
+    )
     print(report, end="")
     return 0
 

@@ -87,7 +87,7 @@ def test_copies_with_different_labels_are_an_error(survey, tmp_path):
 
 
 def test_training_needs_both_classes(survey):
-    with pytest.raises(InputError, match="add --labels"):
+    with pytest.raises(InputError, match="have 0 and 0: add --labels"):
         splits_of(data=[survey])
 
 

@@ -13,7 +13,7 @@ from pulsar_jax.simulation.dice import Dice
 from pulsar_jax.simulation.fold import Fold
 from pulsar_jax.simulation.pulsars import scattering_time_s
 from pulsar_jax.simulation.receiver import Receiver
-from pulsar_jax.simulation.survey import Scene
+from pulsar_jax.simulation.scene import Scene
 
 FOLD = Fold(np.linspace(1200, 1500, 16), subints=32, bins=256, duration_s=600, period_s=0.5, dm=100)
 RECEIVER = Receiver(256, np.full(32, 32**-0.5), np.full(16, 0.25), np.ones(129), np.ones(129))
@@ -56,7 +56,7 @@ def test_simulate_overwrites_nothing(survey):
 
 def test_undispersed_interference_leans_by_the_dispersion_delay():
     fold = dataclasses.replace(FOLD, dm=20)
-    first_harmonic = interference.draw_red_noise(fold, Dice(0), tuned=False).freq_phase[:, 1]
+    first_harmonic = interference.draw_red_noise(fold, Dice(0), tuned=False)[0].freq_phase[:, 1]
     lead_s = np.angle(first_harmonic / first_harmonic[-1]) / (2 * np.pi) * fold.period_s
     np.testing.assert_allclose(lead_s, 4.149e3 * 20 * (fold.freqs_mhz**-2 - 1500.0**-2), atol=1e-5)
 
@@ -86,7 +86,7 @@ def test_noise_has_the_radiometer_variance_in_panels_and_cube():
 @pytest.mark.parametrize("width_bins", [1, 8, 40])
 def test_a_boxcar_has_the_radiometer_equations_snr(width_bins):
     scene = Scene(FOLD, RECEIVER)
-    scene.add(FOLD.steady(np.fft.rfft(np.arange(256) < width_bins)), 50)
+    scene.add([FOLD.steady(np.fft.rfft(np.arange(256) < width_bins))], 50)
     height = np.ptp(np.fft.irfft(scene.signals[0].profile))
     assert height * np.sqrt(width_bins * (1 - width_bins / 256)) == pytest.approx(50, rel=1e-3)
     panel = np.fft.irfft(scene.signals[0].time_phase + RECEIVER.noise_panels(Dice(0))[0])

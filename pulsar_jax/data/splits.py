@@ -1,15 +1,17 @@
 """Divides candidates into labelled, unlabelled, validation and test parts."""
 
 import dataclasses
+import functools
 import hashlib
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from pulsar_jax.data.join import join_labels
 from pulsar_jax.data.labels import UNLABELLED, read_labels
+from pulsar_jax.data.part import Part
 from pulsar_jax.data.pool import Pool, read_pool
 from pulsar_jax.data.simulated import SimulatedSurvey
 from pulsar_jax.errors import InputError
@@ -18,6 +20,7 @@ from pulsar_jax.randomness import host_rng
 
 PARTS = ("labelled", "unlabelled", "validation", "test")
 _TRAINING, _VALIDATION, _TEST = range(3)
+_MIN_LABELS = 10
 
 log = logging.getLogger(__name__)
 
@@ -33,28 +36,12 @@ class Sources:
 
 
 @dataclasses.dataclass(frozen=True)
-class Part:
-    """Some rows of a source of views, and their labels."""
-
-    source: Callable[[np.ndarray], Batch]
-    rows: np.ndarray
-    labels: np.ndarray
-    fingerprint: str
-    simulated: bool
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def views(self, positions: np.ndarray) -> Batch:
-        return self.source(self.rows[positions])
-
-
-@dataclasses.dataclass(frozen=True)
 class Splits:
     labelled: Part
     unlabelled: Part
     validation: Part
     test: Part
+    rehearsal: Part | None = None
 
     def describe(self) -> dict[str, Any]:
         """What a workdir and a model record of their data."""
@@ -66,36 +53,46 @@ class Splits:
         }
 
 
-def load_splits(sources: Sources, config: Mapping[str, Any], needed: Sequence[str]) -> Splits:
-    """Candidates that lack a `needed` view are left out."""
-    parts = {} if sources.data else _simulated_parts(config["simulation"], config["recipe"])
+def load_splits(
+    sources: Sources, config: Mapping[str, Any], needed: Sequence[str], rehearse: bool = False
+) -> Splits:
+    """Candidates that lack a `needed` view are left out. With `rehearse`, simulated ones come too."""
+    parts = {}
     if sources.data or sources.validation_data or sources.test_data:
-        parts |= _file_parts(sources, config, needed)
+        parts = _file_parts(sources, config, needed)
     elif sources.labels:
         raise InputError("--labels needs the candidates that it names: add --data")
-    splits = Splits(**parts)
-    for name, part in (("training", splits.labelled), ("validation", splits.validation)):
-        pulsars = int(part.labels.sum())
-        if not 0 < pulsars < len(part):
+    advice = "" if sources.labels or not sources.data else ": add --labels"
+    if rehearse:
+        if len(parts["labelled"]) < _MIN_LABELS:
             raise InputError(
-                f"the {name} data need labelled pulsars and non-pulsars, and have {pulsars} and "
-                f"{len(part) - pulsars}" + ("" if sources.labels or part.simulated else ": add --labels")
+                f"fine-tuning needs {_MIN_LABELS} labels, and has {len(parts['labelled'])}{advice}"
             )
-    return splits
+        parts["rehearsal"] = _simulated_parts(config["simulation"], config["recipe"], needed)["labelled"]
+    elif not sources.data:
+        parts = _simulated_parts(config["simulation"], config["recipe"], needed) | parts
+    for name in ("rehearsal",) if rehearse else ("labelled", "validation"):
+        others, pulsars = map(len, parts[name].classes)
+        if not (pulsars and others):
+            raise InputError(
+                f"the {name} data need pulsars and non-pulsars, and have {pulsars} and {others}{advice}"
+            )
+    return Splits(**parts)
 
 
-def _simulated_parts(settings: Mapping[str, Any], recipe: str) -> dict[str, Part]:
+def _simulated_parts(settings: Mapping[str, Any], recipe: str, needed: Sequence[str]) -> dict[str, Part]:
+    incomplete_share = settings["incomplete_share"] if set(needed) <= {"pulse_profile"} else 0
     sizes = [settings[name] for name in PARTS]
-    survey = SimulatedSurvey(
-        settings["seed"], sizes, settings["pulsar_fraction"], recipe, settings["incomplete_share"]
-    )
+    survey = SimulatedSurvey(settings["seed"], sizes, settings["pulsar_fraction"], recipe, incomplete_share)
     everything = np.arange(sum(sizes))
     # The first few candidates stand for the simulator and the recipe, which may change between releases.
     sample = _digest(*(values.round(2) + 0 for values in survey.views(everything[:8]).values()))
 
+    preload = functools.cache(lambda: survey.draw(everything))
+
     def views(rows: np.ndarray) -> Batch:
         if settings["preload"]:
-            survey.draw(everything)
+            preload()
         return survey.views(rows)
 
     parts = {}
@@ -112,7 +109,7 @@ def _file_parts(sources: Sources, config: Mapping[str, Any], needed: Sequence[st
     rows, labels = _merge_copies(pool, labels)
     roles, is_labelled = pool.roles[rows], labels != UNLABELLED
 
-    if sources.data and not sources.validation_data:
+    if sources.data and not sources.validation_data and config["validation_share"]:
         rng = host_rng(config["seed"], "validation split")
         for label in (0, 1):
             members = rng.permutation(np.flatnonzero((roles == _TRAINING) & (labels == label)))

@@ -16,6 +16,9 @@ class Ensemble:
 
     networks: Mapping[str, nn.Module]
 
+    def __hash__(self) -> int:
+        return hash(tuple(self.networks.items()))
+
     @property
     def views(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(view for network in self.networks.values() for view in network.views))

@@ -15,10 +15,14 @@ from pulsar_jax.data.loading import in_blocks, load_blocks
 from pulsar_jax.errors import CandidateError, InputError
 from pulsar_jax.features import Batch, view_shapes
 from pulsar_jax.model_metadata import Metadata, find_model
-from pulsar_jax.models import build_ensemble
+from pulsar_jax.models import Ensemble, build_ensemble
 from pulsar_jax.scoring.layouts import probability
 
 Source = str | os.PathLike[str] | Candidate
+
+# Models of one architecture share their compilation.
+_prepare = jax.jit(Ensemble.prepare, static_argnums=0)
+_logits = jax.jit(Ensemble.logits, static_argnums=0)
 
 
 def load_model(model: str | os.PathLike[str] = "default") -> "Model":
@@ -36,8 +40,8 @@ class Model:
         example = {
             view: np.zeros((1, *shape), np.float32) for view, shape in view_shapes(self.recipe).items()
         }
-        variables = devices.jit_replicated(ensemble.prepare)(params, example)
-        self._chunk_logits = functools.partial(jax.jit(ensemble.logits), variables)
+        variables = _prepare(ensemble, devices.replicate(params), example)
+        self._chunk_logits = functools.partial(_logits, ensemble, variables)
 
     @property
     def recipe(self) -> str:

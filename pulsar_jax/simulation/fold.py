@@ -12,6 +12,7 @@ import numpy as np
 from pulsar_jax.dispersion import DISPERSION_CONSTANT, delay_s
 from pulsar_jax.simulation.dice import Dice
 
+NEAREST_DM = 2.3  # about the least of any known pulsar
 FWHM_PER_SIGMA = 2.3548
 _BINS = {8: 1, 16: 2, 24: 4, 32: 8, 50: 8, 64: 44, 100: 8, 128: 18, 256: 5, 512: 1.5, 1024: 0.5}
 _SUBBANDS = {4: 1, 8: 4, 16: 24, 24: 4, 32: 36, 48: 5, 64: 20, 128: 6}
@@ -135,7 +136,7 @@ def draw_fold(dice: Dice) -> Fold:
     )
     # Scattering hides distant pulsars at low frequencies and short periods.
     reach = min(1500.0, 900 * (centre_mhz / 1000) ** 0.8 * (period_s / 0.05) ** 0.2)
-    dm = max(dice.log_uniform(2.3, reach) for _ in range(dice.pick((1, 2, 3))))
+    dm = max(dice.log_uniform(NEAREST_DM, reach) for _ in range(dice.pick((1, 2, 3))))
     return Fold(
         freqs_mhz, dice.weighted(_SUBINTS), dice.weighted(_BINS), dice.log_uniform(60, 7200), period_s, dm
     )

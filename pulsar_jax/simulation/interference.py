@@ -11,7 +11,7 @@ from pulsar_jax.simulation.dice import Dice
 from pulsar_jax.simulation.fold import Fold, Signal, make_signal
 
 
-def draw_narrowband(fold: Fold, dice: Dice, tuned: bool) -> Signal:
+def draw_narrowband(fold: Fold, dice: Dice, tuned: bool) -> list[Signal]:
     """A periodic signal in a few channels."""
     gain, turns = np.zeros(fold.subbands), -fold.dm * fold.turns_per_dm
     aligned_share = dice.uniform(0.3, 1)
@@ -22,15 +22,15 @@ def draw_narrowband(fold: Fold, dice: Dice, tuned: bool) -> Signal:
         gain[rows] = dice.log_uniform(0.2, 1) if line else 1
         if tuned and (line < 2 or dice.chance(aligned_share)):  # some DM brings any two lines into phase
             turns[rows] += 0.03 * dice.normal() - turns[start]
-    return make_signal(*_periodic(fold, dice, tuned), gain, fold.delay(turns))
+    return [make_signal(*_periodic(fold, dice, tuned), gain, fold.delay(turns))]
 
 
-def draw_broadband(fold: Fold, dice: Dice, tuned: bool) -> Signal:
+def draw_broadband(fold: Fold, dice: Dice, tuned: bool) -> list[Signal]:
     """A periodic signal across the band, such as sparks at the mains frequency."""
-    return make_signal(*_periodic(fold, dice, tuned), *_undispersed_band(fold, dice, tuned))
+    return [make_signal(*_periodic(fold, dice, tuned), *_undispersed_band(fold, dice, tuned))]
 
 
-def draw_bursts(fold: Fold, dice: Dice, tuned: bool) -> Signal:
+def draw_bursts(fold: Fold, dice: Dice, tuned: bool) -> list[Signal]:
     """Broadband impulses in a few subints, or in all of them."""
     gain = np.exp(dice.uniform(0.5, 2.5) * dice.smooth(fold.subints, dice.log_uniform(0.2, 3)))
     width, phases = dice.log_uniform(0.005, 0.4), dice.rng.random(fold.subints)
@@ -38,26 +38,57 @@ def draw_bursts(fold: Fold, dice: Dice, tuned: bool) -> Signal:
         brightest = np.argsort(gain)[-dice.pick((2, 3, 4)) :]
         phases[brightest] = 0.3 * width * dice.normals(len(brightest))
     pulse = fold.pulse([dice.uniform()], [width], [dice.pick((1.0, 1.0, 1.0, -1.0))])
-    return make_signal(pulse, gain, fold.delay(phases), *_undispersed_band(fold, dice, tuned))
+    return [make_signal(pulse, gain, fold.delay(phases), *_undispersed_band(fold, dice, tuned))]
 
 
-def draw_red_noise(fold: Fold, dice: Dice, tuned: bool) -> Signal:
-    """Fluctuations of gain or sky that the whole band shares, perhaps at one harmonic of the fold."""
+def draw_red_noise(fold: Fold, dice: Dice, tuned: bool) -> list[Signal]:
+    """Fluctuations of gain or sky that the whole band shares."""
+    spectrum, gain, over_time = _fluctuations(fold, dice, tuned)
+    return [make_signal(spectrum, gain, over_time, *_undispersed_band(fold, dice, tuned))]
+
+
+def draw_patchy(fold: Fold, dice: Dice, tuned: bool) -> list[Signal]:
+    """Fluctuations shared by only part of the band at a time, as from sparks on power lines.
+
+    Every part is then a fresh trial for the search, and what it gathers lies straight across the band,
+    under short slanted streaks. The two signals are what survives the sum over the band, and the streaks.
+    """
+    spectrum, gain, over_time = _fluctuations(fold, dice, tuned)
+    band_gain, slant = _undispersed_band(fold, dice, tuned=False)
+    share = band_gain**2 / (band_gain @ band_gain)
+    coherence = fold.subbands * dice.log_uniform(0.01, 0.4)
+    blur = np.exp(-(((np.arange(fold.subbands)[:, None] - np.arange(fold.subbands)) / coherence) ** 2))
+    streaks = (band_gain[:, None] * blur).astype(np.complex64) @ dice.complex_normals(*slant.shape) * slant
+    streaks *= dice.log_uniform(0.4, 3) * math.sqrt(2) / np.linalg.norm(streaks[:, 1])
+    streaks -= share[:, None] * streaks.sum(axis=0)
+    flat_time, flat_band = np.ones((fold.subints, 1), np.complex64), np.ones((fold.subbands, 1), np.complex64)
+    return [
+        make_signal(spectrum, gain, over_time, share, flat_band),
+        make_signal(spectrum, gain**2, flat_time, np.ones(fold.subbands), streaks),
+    ]
+
+
+def _fluctuations(fold: Fold, dice: Dice, tuned: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A spectrum, each subint's brightness as a unit vector, and random harmonics for each."""
     spectrum = np.maximum(fold.harmonics, 1) ** -dice.uniform(0, 2.5)
-    if dice.chance(0.25):
-        spectrum[dice.pick((1, 1, 2, 3, 4))] += dice.log_uniform(1, 10)
-    gain = np.exp(dice.uniform(0, 1.2) * dice.smooth(fold.subints, dice.log_uniform(0.2, 8)))
+    if dice.chance(0.4):  # a hum near one harmonic of the fold, and its overtones
+        hum = dice.pick((1, 1, 1, 2, 3, 4))
+        spectrum[hum::hum] += dice.log_uniform(1, 10) * (fold.harmonics[hum::hum] / hum) ** -dice.uniform(
+            1, 4
+        )
+    gain = np.exp(dice.uniform(0, 1.8) * dice.smooth(fold.subints, dice.log_uniform(0.2, 10)))
+    gain /= np.linalg.norm(gain)
     over_time = dice.complex_normals(fold.subints, len(spectrum))
-    if tuned:  # the best of many periods stands several standard deviations above the rest
-        template = fold.pulse([dice.uniform()], [dice.log_uniform(0.05, 0.5)], [1.0])
-        template *= dice.uniform(2, 5) / np.linalg.norm(template[1:])
-        over_time += (gain / np.linalg.norm(gain))[:, None] * template
-    return make_signal(spectrum, gain, over_time, *_undispersed_band(fold, dice, tuned))
+    if tuned:  # the best of many trials stands several standard deviations above the rest
+        template = fold.pulse([dice.uniform()], [dice.log_uniform(0.02, 0.4)], [1.0]) * spectrum
+        template *= dice.uniform(2.5, 8) / np.linalg.norm(template[1:])
+        over_time += gain[:, None] * template
+    return spectrum, gain, over_time
 
 
 def _periodic(fold: Fold, dice: Dice, tuned: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A man-made waveform, its brightness and its wander in phase."""
-    width = dice.log_uniform(0.15, 0.6) if dice.chance(0.55) else dice.log_uniform(0.01, 0.15)
+    width = dice.log_uniform(0.15, 0.6) if dice.chance(0.65) else dice.log_uniform(0.01, 0.15)
     repeats, phase = dice.weighted({1: 70, 2: 14, 3: 8, 4: 3, 5: 2, 7: 2, 12: 1}), dice.uniform()
     centres = [phase + turn / repeats for turn in range(repeats)]
     heights = [dice.uniform(0.6, 1) for _ in centres]
@@ -71,7 +102,7 @@ def _periodic(fold: Fold, dice: Dice, tuned: bool) -> tuple[np.ndarray, np.ndarr
     if dice.chance(0.15):  # it is switched on for a while
         gain *= 0.01 + (np.abs(fold.time - dice.uniform(-1, 1)) < dice.log_uniform(0.04, 0.6))
     wander = dice.smooth(fold.subints, fold.subints * dice.log_uniform(0.02, 0.6))
-    wander *= dice.log_uniform(0.003, 1.5)
+    wander *= dice.log_uniform(0.006, 1.5)
     if tuned:  # the search takes out the period and its derivative where the signal is brightest
         terms = np.vander(fold.time, 3)
         weighted = terms.T * (gain / gain.max()) ** 2

@@ -32,10 +32,12 @@ class Receiver:
         )
 
     def snr(self, harmonics: np.ndarray) -> float:
-        """The matched-filter S/N of a profile. For a panel, that of its rows added in quadrature."""
-        power = np.abs(harmonics / self._noise_amplitude) ** 2
-        rows = 1 if harmonics.ndim == 1 else len(harmonics)
-        return math.sqrt(rows * float(power[..., 1:].sum())) + 1e-12
+        """The matched-filter S/N of a profile."""
+        return math.sqrt(self.power(harmonics).sum()) + 1e-12
+
+    def power(self, harmonics: np.ndarray) -> np.ndarray:
+        """Each harmonic's share of the squared S/N."""
+        return np.abs(harmonics[..., 1:] / self._noise_amplitude[1:]) ** 2
 
     def noise_panels(self, dice: Dice) -> tuple[np.ndarray, np.ndarray]:
         """The harmonics of a noise cube's two sums, which share their total and nothing else."""

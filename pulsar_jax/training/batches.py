@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 
+from pulsar_jax.data.part import Part
 from pulsar_jax.data.splits import Splits
 from pulsar_jax.features import Batch
 from pulsar_jax.randomness import host_rng
@@ -12,22 +13,31 @@ from pulsar_jax.randomness import host_rng
 class BatchSampler:
     def __init__(self, splits: Splits, seed: int) -> None:
         self._splits, self._seed = splits, seed
-        self._classes = [np.flatnonzero(splits.labelled.labels == label) for label in (0, 1)]
         # Each network asks for the same batch in turn.
         self.labelled = functools.lru_cache(1)(self._labelled)
         self.any = functools.lru_cache(1)(self._any)
         self._order = functools.lru_cache(8)(self._shuffle)
 
-    def _labelled(self, step: int, size: int) -> tuple[Batch, np.ndarray]:
-        """Views and labels, half of them pulsars however rare those are."""
-        counts = (size - size // 2, size // 2)
+    def rehearsal(self, step: int, size: int) -> tuple[Batch, np.ndarray]:
+        """Simulated views and labels, for a network that is being adapted to real ones."""
+        assert self._splits.rehearsal is not None
+        return self._balanced("rehearsal", self._splits.rehearsal, step, size)
+
+    def _labelled(self, step: int, size: int, balanced: bool = True) -> tuple[Batch, np.ndarray]:
+        part = self._splits.labelled
+        if balanced:
+            return self._balanced("labelled", part, step, size)
+        positions = self._draw("labelled", len(part), step, size)
+        return part.views(positions), part.labels[positions].astype(np.int32)
+
+    def _balanced(self, purpose: str, part: Part, step: int, size: int) -> tuple[Batch, np.ndarray]:
+        """Half pulsars, however rare those are."""
         positions = np.concatenate(
             [
-                members[self._draw(f"class {label}", len(members), step, count)]
-                for label, (members, count) in enumerate(zip(self._classes, counts, strict=True))
+                members[self._draw(f"{purpose} {label}", len(members), step, size // 2)]
+                for label, members in enumerate(part.classes)
             ]
         )
-        part = self._splits.labelled
         return part.views(positions), part.labels[positions].astype(np.int32)
 
     def _any(self, step: int, size: int) -> Batch:

@@ -59,18 +59,19 @@ class Supervised:
     def batch(self, sampler: BatchSampler, step: int) -> Any:
         return sampler.labelled(step, self.batch_size)
 
-    def step(self, state: State, batch: Any, key: jax.Array) -> tuple[State, dict[str, jax.Array]]:
+    def loss_terms(self, params: Any, batch: Any, key: jax.Array) -> dict[str, jax.Array]:
         views, labels = batch
+        logits = self.network.apply({"params": params}, views, jax.random.bits(key))
+        return {"supervised": optax.sigmoid_binary_cross_entropy(logits, labels).mean()}
 
-        def loss(params: Any) -> jax.Array:
-            logits = self.network.apply({"params": params}, views, jax.random.bits(key))
-            return optax.sigmoid_binary_cross_entropy(logits, labels).mean()
+    def step(self, state: State, batch: Any, key: jax.Array) -> tuple[State, dict[str, jax.Array]]:
+        def total(params: Any) -> tuple[Any, dict[str, jax.Array]]:
+            terms = self.loss_terms(params, batch, key)
+            return sum(terms.values()), terms
 
-        value, gradient = jax.value_and_grad(loss)(state["params"])
+        gradient, terms = jax.grad(total, has_aux=True)(state["params"])
         updates, moments = self._optimizer.update(gradient, state["moments"], state["params"])
-        return {"params": optax.apply_updates(state["params"], updates), "moments": moments}, {
-            "supervised": value
-        }
+        return {"params": optax.apply_updates(state["params"], updates), "moments": moments}, terms
 
     def samples(self, state: State, rng: np.random.Generator, count: int) -> None:
         return None

@@ -9,33 +9,48 @@ import jax
 import numpy as np
 
 from pulsar_jax import devices
-from pulsar_jax.data.splits import Part, Splits
+from pulsar_jax.data.splits import Splits
 from pulsar_jax.errors import InputError
-from pulsar_jax.features import Batch
 from pulsar_jax.models import build_ensemble
 from pulsar_jax.randomness import device_key, host_rng
+from pulsar_jax.training.adapt import Adapt
 from pulsar_jax.training.batches import BatchSampler
 from pulsar_jax.training.config import Config
 from pulsar_jax.training.method import Method, State
+from pulsar_jax.training.selection import MERITS, balanced_accuracy_and_loss, fit_stack
 from pulsar_jax.training.sgan import Sgan
 from pulsar_jax.training.supervised import Supervised
 
-_METHODS: dict[str, Callable[..., Method]] = {"sgan": Sgan.from_config, "supervised": Supervised.from_config}
-_EVALUATION_BLOCK = 4096
+_METHODS: dict[str, Callable[..., Method]] = {
+    "adapt": Adapt.from_config,
+    "sgan": Sgan.from_config,
+    "supervised": Supervised.from_config,
+}
+
+
+def check_trainable(config: Config) -> None:
+    for field, choices in (("method", _METHODS), ("keep", MERITS), ("stack", ("logistic", "fixed"))):
+        if config[field] not in choices:
+            raise InputError(f"config.{field} is {config[field]!r}: choose from {', '.join(choices)}")
+    if config["batch_size"] % (4 * devices.count()):
+        raise InputError(
+            f"config.batch_size must be a multiple of {4 * devices.count()}, four for each device"
+        )
+    if not config["validation_share"] and (config["keep"], config["stack"]) != ("last", "fixed"):
+        raise InputError("config.validation_share is 0, but this config chooses its model on validation data")
 
 
 class Trainer:
     """`state` is all that a checkpoint must hold, and is the same after a resume as without one."""
 
-    def __init__(self, config: Config, splits: Splits) -> None:
-        if config["method"] not in _METHODS:
-            raise InputError(f"unknown method {config['method']!r}: choose from {', '.join(_METHODS)}")
-        if config["batch_size"] % (2 * devices.count()):
-            raise InputError(f"batch_size must be a multiple of {2 * devices.count()}, twice the devices")
-        self.config, self.splits = config, splits
+    def __init__(self, config: Config, splits: Splits, initial_params: Any = None) -> None:
+        self.config, self.splits, self._initial = config, splits, initial_params
         self.networks = build_ensemble(config["networks"]).networks
-        self.steps_per_epoch = max(1, (len(splits.labelled) + len(splits.unlabelled)) // config["batch_size"])
+        candidates = len(splits.labelled) + len(splits.unlabelled)
+        self.steps_per_epoch = config["steps_per_epoch"] or max(1, candidates // config["batch_size"])
         self.total_steps = config["epochs"] * self.steps_per_epoch
+        # Without validation data, the log follows the training labels.
+        self._validation = splits.validation if len(splits.validation) else splits.labelled
         self.methods = {
             name: _METHODS[config["method"]](network, name, config, self.total_steps)
             for name, network in self.networks.items()
@@ -45,7 +60,10 @@ class Trainer:
         self.state: dict[str, Any] = {}
 
     def start(self) -> None:
-        self.adopt(self._whole_state(lambda method, key: _jitted_init(method)(key)))
+        state = self._whole_state(lambda method, key: _jitted_init(method)(key))
+        for name, params in (self._initial["networks"] if self._initial else {}).items():
+            state["training"][name]["params"] = jax.tree.map(np.array, params)  # steps reuse their buffers
+        self.adopt(state)
 
     def blank_state(self) -> dict[str, Any]:
         """Zeros in the state's shape, to restore into."""
@@ -63,7 +81,7 @@ class Trainer:
         best = {
             name: {
                 "params": jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), state["params"]),
-                "logits": np.zeros(len(self.splits.validation), np.float32),
+                "logits": np.zeros(len(self._validation), np.float32),
                 "epoch": np.zeros((), np.int32),
             }
             for name, state in training.items()
@@ -75,15 +93,16 @@ class Trainer:
 
     def step(self, step: int) -> None:
         """Raises FloatingPointError when a loss or a parameter is no longer finite."""
-        batches = {
-            name: devices.split(method.batch(self._sampler, step)) for name, method in self.methods.items()
+        # Every network is under way before the first result is awaited.
+        results = {
+            name: _jitted_step(method)(
+                self.state["training"][name],
+                devices.split(method.batch(self._sampler, step)),
+                self._keys[name],
+                np.int32(step),
+            )
+            for name, method in self.methods.items()
         }
-
-        def advance(name: str) -> tuple[State, Any]:
-            state, key = self.state["training"][name], self._keys[name]
-            return _jitted_step(self.methods[name])(state, batches[name], key, np.int32(step))
-
-        results = dict(zip(self.methods, map(advance, self.methods), strict=True))
         for name, (state, report) in results.items():
             losses, finite = jax.device_get(report)
             if not finite:
@@ -94,17 +113,17 @@ class Trainer:
 
     def finish_epoch(self, epoch: int) -> dict[str, dict[str, float]]:
         """Validates each network, keeps it if it is its best yet, and gives the epoch's figures."""
-        record, labels = {}, self.splits.validation.labels
+        record, labels = {}, self._validation.labels
         for name, network in self.networks.items():
             params, best = self.state["training"][name]["params"], self.state["best"][name]
             chunk_logits = functools.partial(_logits, network, params)
-            logits = part_logits(
-                functools.partial(devices.map_in_chunks, chunk_logits), self.splits.validation
-            )
+            logits = self._validation.map(functools.partial(devices.map_in_chunks, chunk_logits))
             if not np.isfinite(logits).all():
                 raise FloatingPointError(f"the validation loss of {name} is not finite in epoch {epoch}")
             accuracy, loss = balanced_accuracy_and_loss(logits, labels)
-            if not best["epoch"] or self._merit(logits) > self._merit(best["logits"]):
+            if not best["epoch"] or self._merit(logits, epoch) > self._merit(
+                best["logits"], int(best["epoch"])
+            ):
                 best.update(
                     params=jax.tree.map(np.array, params), logits=logits, epoch=np.array(epoch, np.int32)
                 )
@@ -114,10 +133,10 @@ class Trainer:
         self.state["loss_sums"] = self._zero_loss_sums()
         return record
 
-    def _merit(self, logits: np.ndarray) -> tuple[float, float]:
-        """Accuracy, as in the paper. On a few labels it often ties, and then the loss decides."""
-        accuracy, loss = balanced_accuracy_and_loss(logits, self.splits.validation.labels)
-        return accuracy, -loss
+    def _merit(self, logits: np.ndarray, epoch: int) -> tuple[float, ...]:
+        return MERITS[self.config["keep"]](
+            *balanced_accuracy_and_loss(logits, self._validation.labels), epoch
+        )
 
     def samples(self, count: int) -> dict[str, np.ndarray]:
         """What each network's generator makes, for those that have one."""
@@ -128,29 +147,20 @@ class Trainer:
         }
         return {name: views for name, views in drawn.items() if views is not None}
 
+    def current_params(self) -> dict[str, Any]:
+        return {name: state["params"] for name, state in self.state["training"].items()}
+
     def best_params(self) -> dict[str, Any]:
-        """The best networks, stacked by a logistic regression on candidates that they did not train on."""
-        from sklearn.linear_model import LogisticRegression
-
-        best = self.state["best"]
-        logits = np.stack([best[name]["logits"] for name in self.networks], axis=1, dtype=np.float64)
-        regression = LogisticRegression(class_weight="balanced", max_iter=1000)
-        regression.fit(logits, self.splits.validation.labels)
-        weights = dict(zip(self.networks, regression.coef_[0], strict=True))
-        networks = {name: best[name]["params"] for name in self.networks}
-        return {"networks": networks, "stack": {"weights": weights, "bias": regression.intercept_[0]}}
-
-
-def balanced_accuracy_and_loss(logits: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
-    """The two classes count equally, however rare pulsars are."""
-    margins = [-logits[labels == 0].astype(np.float64), logits[labels == 1].astype(np.float64)]
-    accuracy = np.mean([np.mean(margin > 0) for margin in margins])
-    return float(accuracy), float(np.mean([np.logaddexp(0, -margin).mean() for margin in margins]))
-
-
-def part_logits(logits: Callable[[Batch], np.ndarray], part: Part) -> np.ndarray:
-    blocks = np.split(np.arange(len(part)), range(_EVALUATION_BLOCK, len(part), _EVALUATION_BLOCK))
-    return np.concatenate([logits(part.views(block)) for block in blocks])
+        """A model's parameters: the best of each network, and their weights in its logit."""
+        best = {name: self.state["best"][name] for name in self.networks}
+        if self.config["stack"] == "logistic":
+            logits = {name: each["logits"] for name, each in best.items()}
+            stack = fit_stack(logits, self._validation.labels, self.config["prior_odds"])
+        elif self._initial:
+            stack = self._initial["stack"]
+        else:
+            stack = {"weights": dict.fromkeys(best, 1 / len(best)), "bias": 0.0}
+        return {"networks": {name: each["params"] for name, each in best.items()}, "stack": stack}
 
 
 @functools.partial(jax.jit, static_argnums=0)

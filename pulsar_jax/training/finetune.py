@@ -1,0 +1,93 @@
+"""Fine-tuning that must earn its place: cross-validation decides whether the starting model is replaced."""
+
+import dataclasses
+import json
+import math
+from typing import Any
+
+import numpy as np
+
+from pulsar_jax import checkpoint
+from pulsar_jax.data.splits import Splits
+from pulsar_jax.evaluation.report import summarise
+from pulsar_jax.output import progress, write_json
+from pulsar_jax.randomness import host_rng
+from pulsar_jax.scoring.layouts import probability
+from pulsar_jax.scoring.model import Model
+from pulsar_jax.training.config import Config
+from pulsar_jax.training.loop import run_to_end
+from pulsar_jax.training.trainer import Trainer
+from pulsar_jax.training.workdir import Workdir
+
+_MISS_COST = 5  # in false positives
+_STANDARD_ERRORS = 1.645  # a one-sided test at 5%
+
+
+def finetune(config: Config, workdir: Workdir, splits: Splits, start: Model) -> str:
+    """Leaves the better model in the workdir, and gives the before and after."""
+    record = workdir.path / "cross_validation.json"
+    if not record.exists():
+        before = splits.labelled.map(start.unchecked_logits)
+        write_json(record, compare(splits.labelled.labels, before, _held_out_logits(config, splits, start)))
+    result = json.loads(record.read_text())
+    if result["gain"]:
+        run_to_end(Trainer(config, splits, start.params), workdir)
+    else:
+        kept = start.metadata
+        checkpoint.save_model(
+            workdir.model, kept.name, kept.recipe, kept.networks, start.params, kept.provenance
+        )
+    return _describe(result)
+
+
+def compare(labels: np.ndarray, before: np.ndarray, after: np.ndarray) -> dict[str, Any]:
+    """A gain is fewer errors, and a squared error that is lower by more than chance. Misses weigh more."""
+    costs = np.where(labels == 1, _MISS_COST, 1)
+    saved = costs * ((probability(before) - labels) ** 2 - (probability(after) - labels) ** 2)
+    fixed = costs @ (((before >= 0) != labels).astype(int) - ((after >= 0) != labels))
+    return {
+        "before": summarise(labels, probability(before), before, 0.5),
+        "after": summarise(labels, probability(after), after, 0.5),
+        "gain": bool(fixed > 0 and saved.mean() > _STANDARD_ERRORS * saved.std() / math.sqrt(len(saved))),
+    }
+
+
+def _held_out_logits(config: Config, splits: Splits, start: Model) -> np.ndarray:
+    """Each labelled candidate's logit from a model that was adapted without it."""
+    labelled, folds = splits.labelled, config["folds"]
+    order = host_rng(config["seed"], "folds").permutation(len(labelled))
+    fold_of = np.empty(len(labelled), int)
+    fold_of[order[np.argsort(labelled.labels[order], kind="stable")]] = np.arange(len(labelled)) % folds
+    logits = np.empty(len(labelled), np.float32)
+    with progress("cross-validating", folds, "fold") as bar:
+        for fold in range(folds):
+            held = fold_of == fold
+            trainer = Trainer(
+                config, dataclasses.replace(splits, labelled=labelled.subset(~held)), start.params
+            )
+            trainer.start()
+            for step in range(trainer.total_steps):
+                trainer.step(step)
+            params = {**start.params, "networks": trainer.current_params()}
+            logits[held] = labelled.subset(held).map(Model(start.metadata, params).unchecked_logits)
+            bar.update()
+    return logits
+
+
+def _describe(result: dict[str, Any]) -> str:
+    lines = [
+        "cross-validated on {candidates} labels, {pulsars} of them pulsars:".format(**result["before"]),
+        f"{'':8}missed  false positives  average precision",
+    ]
+    for name in ("before", "after"):
+        figures = result[name]
+        precision = (
+            "undefined" if figures["average_precision"] is None else f"{figures['average_precision']:.3f}"
+        )
+        lines.append(
+            f"  {name:<6}{figures['false_negatives']:>6}{figures['false_positives']:>17}{precision:>19}"
+        )
+    lines.append(
+        "the adapted model is kept" if result["gain"] else "no gain was shown: the starting model is kept"
+    )
+    return "\n".join(lines) + "\n"
