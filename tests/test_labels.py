@@ -63,6 +63,10 @@ def test_mistakes_are_named(text, message):
         joined(text)
 
 
+def test_accents_match_however_they_are_composed():
+    assert joined("path,label\ncafe\u0301.pfd,1\n", ["caf\u00e9.pfd"]) == [1]
+
+
 def test_labels_without_a_candidate_are_reported(caplog):
     with caplog.at_level(logging.WARNING):
         assert joined("path,label\na.pfd,1\nz.pfd,0\n") == [1, -1, -1]

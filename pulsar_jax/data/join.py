@@ -5,6 +5,7 @@ import filecmp
 import functools
 import logging
 import os
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -73,16 +74,19 @@ class _NameIndex:
             by_stem = not name.endswith(".pfd")
         for spelling in dict.fromkeys((name, name.replace("\\", "/"))):
             path = os.path.normpath(os.path.join(label.directory, spelling))
-            if rows := self._table("whole", by_stem).get(path):
+            if rows := self._get("whole", by_stem, path):
                 return rows
         parts = [part for part in os.path.normpath(spelling).split("/") if part not in ("", "..")]
-        rows = self._table(len(parts), by_stem).get("/".join(parts), [])
+        rows = self._get(len(parts), by_stem, "/".join(parts))
         # The label may spell out more of the path than the candidate's name does.
         for start in range(1, len(parts)):
-            rows = rows or self._table("as given", by_stem).get("/".join(parts[start:]), [])
+            rows = rows or self._get("as given", by_stem, "/".join(parts[start:]))
         if name != label.name and not rows:  # plots are often kept in a folder of their own
-            rows = self._table(1, by_stem).get(os.path.basename(spelling), [])
+            rows = self._get(1, by_stem, os.path.basename(spelling))
         return [row for row in rows if not _known_to_differ(path, self._names[row])]
+
+    def _get(self, key: int | str, by_stem: bool, name: str) -> list[int]:
+        return self._table(key, by_stem).get(_composed(name), [])
 
     def _build_table(self, key: int | str, by_stem: bool) -> dict[str, list[int]]:
         """Rows by their whole path, their name as given, or the last `key` parts of their path."""
@@ -90,9 +94,14 @@ class _NameIndex:
         for row, path in enumerate(
             map(os.path.normpath, self._names) if key == "as given" else self._absolute
         ):
-            path = stem(path) if by_stem else path
+            path = _composed(stem(path) if by_stem else path)
             table["/".join(path.split("/")[-key:]) if isinstance(key, int) else path].append(row)
         return dict(table)
+
+
+def _composed(name: str) -> str:
+    """macOS stores an accent apart from its letter."""
+    return unicodedata.normalize("NFC", name)
 
 
 def _known_to_differ(labelled: str, candidate: str) -> bool:

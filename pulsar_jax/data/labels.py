@@ -1,6 +1,7 @@
 """Reads label files and label directories."""
 
 import dataclasses
+import logging
 import os
 from collections.abc import Iterable, Iterator
 
@@ -20,6 +21,8 @@ _WORDS = {
 }
 _FOLDERS = {"pulsar": 1, "pulsars": 1, "rfi": 0, "noise": 0}
 
+log = logging.getLogger(__name__)
+
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class Label:
@@ -31,8 +34,13 @@ class Label:
 
 def read_labels(sources: Iterable[str]) -> list[Label]:
     """Every label of 1 or 0 in the given files and directories."""
-    read = (_read_folders(source) if os.path.isdir(source) else _read_file(source) for source in sources)
-    return [label for labels in read for label in labels if label.value != UNLABELLED]
+    labels = []
+    for source in sources:
+        read = _read_folders(source) if os.path.isdir(source) else _read_file(source)
+        if not (found := [label for label in read if label.value != UNLABELLED]):
+            log.warning("%s labels no candidate as a pulsar or a non-pulsar", source)
+        labels += found
+    return labels
 
 
 def is_label_file(path: str) -> bool:

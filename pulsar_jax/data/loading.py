@@ -1,17 +1,19 @@
 """Inputs to features, in blocks that workers can take."""
 
+import contextlib
 import dataclasses
 import functools
 import logging
-import os
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from typing import TypeVar
+
+import numpy as np
 
 from pulsar_jax import formats
 from pulsar_jax.candidate import Candidate
 from pulsar_jax.data import sgan_arrays
 from pulsar_jax.errors import CandidateError
-from pulsar_jax.features import Batch, Views, extract_features, require_views, stack_views
+from pulsar_jax.features import Batch, Views, extract_many, require_views, stack_views
 from pulsar_jax.features.snr import boxcar_snr
 from pulsar_jax.output import progress
 from pulsar_jax.workers import map_in_order
@@ -20,6 +22,9 @@ T = TypeVar("T")
 
 BLOCK_SIZE = 128
 _WORTH_WORKERS = 4 * BLOCK_SIZE
+_VALUES_AT_ONCE = (
+    2**18
+)  # of panels awaiting the recipe: enough to share its overhead, and few enough for cache
 
 log = logging.getLogger(__name__)
 
@@ -80,25 +85,30 @@ def files_behind(path: str) -> list[str]:
 
 
 def _load_block(inputs: Sequence[str | Candidate], recipe: str, needed: Sequence[str]) -> Block:
-    rows, views = [], []
-    for source in inputs:
-        rows.append(row := Row("" if isinstance(source, Candidate) else source))
-        try:
-            loaded = _load(source, recipe, row)
+    rows = [Row("" if isinstance(source, Candidate) else source) for source in inputs]
+    views: dict[int, Views] = {}
+    waiting: dict[int, Candidate] = {}
+    waiting_values = 0
+    for position, (source, row) in enumerate(zip(inputs, rows, strict=True)):
+        with _errors_into(row):
+            if isinstance(source, str) and (arrays := sgan_arrays.stands_for(source)):
+                views[position] = sgan_arrays.read_views(arrays, recipe)
+            else:
+                waiting[position] = candidate = formats.read(source) if isinstance(source, str) else source
+                row.period_s, row.dm, row.snr = candidate.period_s, candidate.dm, boxcar_snr(candidate)
+                waiting_values += candidate.time_phase.size + np.size(candidate.freq_phase)  # type: ignore[arg-type]
+        if waiting_values > _VALUES_AT_ONCE or row is rows[-1]:
+            views.update(zip(waiting, extract_many(list(waiting.values()), recipe), strict=True))
+            waiting, waiting_values = {}, 0
+    for position, loaded in views.items():
+        with _errors_into(rows[position]):
             require_views(loaded, needed)
-            views.append(loaded)
-        except CandidateError as error:
-            row.error = " ".join(error.cause.split())
-    return Block(rows, stack_views(views, recipe))
+    return Block(rows, stack_views([views[at] for at, row in enumerate(rows) if not row.error], recipe))
 
 
-def _load(source: str | Candidate, recipe: str, row: Row) -> Views:
-    if isinstance(source, str):
-        if arrays := sgan_arrays.stands_for(source):
-            return sgan_arrays.read_views(arrays, recipe)
-        if os.path.isdir(source):
-            raise CandidateError("a directory that was not searched, or could not be")
-        source = formats.read(source)
-    views = extract_features(source, recipe)
-    row.period_s, row.dm, row.snr = source.period_s, source.dm, boxcar_snr(source)
-    return views
+@contextlib.contextmanager
+def _errors_into(row: Row) -> Iterator[None]:
+    try:
+        yield
+    except CandidateError as error:
+        row.error = " ".join(error.cause.split())

@@ -7,7 +7,7 @@ import numpy as np
 
 from pulsar_jax import simulation
 from pulsar_jax.data.loading import in_blocks
-from pulsar_jax.features import Batch, extract_features, stack_views, view_shapes
+from pulsar_jax.features import Batch, extract_many, stack_views, view_shapes
 from pulsar_jax.output import progress
 from pulsar_jax.simulation.dice import Dice
 from pulsar_jax.simulation.storage import as_stored
@@ -70,4 +70,4 @@ def _draw(
         as_stored(simulation.simulate(seed, index, label).candidate, Dice(seed, index, 2), incomplete_share)
         for index, label in zip(indices.tolist(), labels.tolist(), strict=True)
     )
-    return stack_views([extract_features(candidate, recipe) for candidate in candidates], recipe)
+    return stack_views(extract_many(list(candidates), recipe), recipe)

@@ -1,8 +1,9 @@
 """A Candidate to the four views that networks see, by recipe.
 
-A recipe is a module with `SHAPES` and `extract(candidate)`, listed in `_RECIPES`.
+A recipe is a module with `SHAPES` and `extract(candidates)`, listed in `_RECIPES`.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from types import ModuleType
 
@@ -30,12 +31,15 @@ _WHY_MISSING = {
 
 def extract_features(candidate: Candidate, recipe: str) -> dict[str, np.ndarray | None]:
     """The four float32 views of a candidate, with None for any that it cannot supply."""
-    with np.errstate(all="ignore"):
-        views = _recipe(recipe).extract(candidate)
-        views = {name: None if view is None else view.astype(np.float32) for name, view in views.items()}
-    if not all(view is None or np.isfinite(view).all() for view in views.values()):
-        raise CandidateError("the data are too extreme to give finite features")
+    (views,) = extract_many([candidate], recipe)
+    require_views(views, needed=())
     return views
+
+
+def extract_many(candidates: Sequence[Candidate], recipe: str) -> list[dict[str, np.ndarray | None]]:
+    """Faster than one at a time. Pass each result that may come from a file to `require_views`."""
+    with np.errstate(all="ignore"):
+        return _recipe(recipe).extract(candidates)
 
 
 def view_shapes(recipe: str) -> dict[str, tuple[int, ...]]:
@@ -52,6 +56,8 @@ def stack_views(views: Sequence[Views], recipe: str) -> Batch:
 
 
 def require_views(views: Views, needed: Sequence[str]) -> None:
+    if not math.isfinite(sum(view.sum() for view in views.values() if view is not None)):
+        raise CandidateError("the data are too extreme to give finite features")
     if missing := [name for name in needed if views[name] is None]:
         reasons = " and ".join(dict.fromkeys(_WHY_MISSING[name] for name in missing))
         raise CandidateError(f"missing {' and '.join(missing)} that the model needs: {reasons}")

@@ -1,172 +1,185 @@
 """The `matched` recipe, of the default model: what matched filters see, in units of the noise.
 
-The best Gaussian pulse is found first. Every view is then centred on it, and the parts that look
-closely are stretched to its width, so that a narrow pulse and a wide one look alike. Values pass through
-asinh or a logarithm, which keeps S/N without letting a bright pulsar leave the range of a faint one.
+Every view is centred on the best Gaussian pulse, and its close-ups are stretched to that pulse's width, so
+that a narrow pulse and a wide one look alike. Values pass through asinh or a logarithm, which keeps S/N
+without letting a bright pulsar leave the range of a faint one. The arrays are so small that NumPy's
+overhead would dominate, so candidates of one shape go through together.
 """
 
+import collections
 import dataclasses
 import functools
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from pulsar_jax.candidate import Candidate
 from pulsar_jax.dispersion import delay_s
-from pulsar_jax.features.harmonics import Harmonics, gaussian_filter, orders, panel_harmonics, power, waves
+from pulsar_jax.features import harmonics
+from pulsar_jax.features.harmonics import Panels, orders, power, project, sum_rows, waves
+from pulsar_jax.features.pulse import ROW_CENTRE, Pulses, find_pulses
 
 # A panel's last row summarises the others.
 SHAPES = {"pulse_profile": (80,), "dm_curve": (38,), "time_phase": (16 + 1, 32), "freq_phase": (32 + 1, 32)}
 
-_WIDTHS = np.geomspace(1 / 128, 0.45, 10)  # turns
-_LOG_WIDTHS = np.log(_WIDTHS)
-_CLOSE_UP = np.arange(-12, 13) / 4  # pulse widths
-_SWEEPS = np.array([0, -8, -4, -2, -1, -0.5, 0.5, 1, 2, 4, 8])  # pulse widths across the band
+_SWEEPS = np.array([0.5, 1, 2, 4, 8])  # pulse widths across the band, each twice the last
 _BAND_EDGES = np.array([0, 1, 2, 3, 4, 6, 10, 16, 64])  # harmonics
 _BRIGHTEST_SHARES = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24]) / 32
 _ENOUGH_SUBINTS = 8
 
 
 @dataclasses.dataclass(frozen=True)
-class _Pulse:
-    """The best Gaussian, and the filters that it sets. A filter is (points, harmonics)."""
+class _Fold:
+    """A candidate's live rows. `lean` is each subband's share of the `sweep`, the band's delay in turns."""
 
-    snr_by_width: np.ndarray
-    width: float
-    matched: np.ndarray
-    profile_filter: np.ndarray
-    row_filter: np.ndarray
-
-
-def extract(candidate: Candidate) -> dict[str, np.ndarray | None]:
-    time = panel_harmonics(candidate.time_phase)
-    band = None if candidate.freq_phase is None else panel_harmonics(candidate.freq_phase)
-    # Scatter among subints is the truest noise, as it includes whatever the whole band shares.
-    best = band if band and len(time.rows) < min(_ENOUGH_SUBINTS, len(band.rows)) else time
-    pulse = _find_pulse(best.total, candidate.bins)
-    return {
-        "pulse_profile": _profile_view(best, pulse, candidate),
-        "dm_curve": _dm_view(band, pulse, candidate) if band else None,
-        "time_phase": _panel_view(time, pulse, "time_phase") if len(candidate.time_phase) > 1 else None,
-        "freq_phase": _panel_view(band, pulse, "freq_phase") if band else None,
-    }
+    facts: tuple[float, ...]
+    time: np.ndarray
+    band: np.ndarray
+    lean: np.ndarray
+    sweep: float
 
 
-def _find_pulse(total: np.ndarray, bins: int) -> _Pulse:
-    harmonics = len(total)
-    bank, profile_turn, row_turn = _fixed_filters(harmonics)
-    points = bins * math.ceil(256 / bins)  # a multiple, so that rotation by whole bins changes nothing
-    spectra = np.zeros((len(bank), points // 2 + 1), np.complex64)
-    spectra[:, 1 : harmonics + 1] = bank * total
-    snr = np.fft.irfft(spectra, points, norm="forward") / 2
-    snr_by_width = snr.max(axis=1)
-    # A weighted mean over widths moves smoothly with the data, where the single best would jump.
-    weights = (snr_by_width / (snr_by_width.max() + 1e-12)) ** 40 + 1e-12
-    weights /= weights.sum()
-    width = max(math.exp(weights @ _LOG_WIDTHS), 0.45 / harmonics)
-    centring = waves(np.array((weights @ snr).argmax() / points), harmonics)
-    matched, close_up = gaussian_filter(width, harmonics), waves(width * _CLOSE_UP, harmonics)
-    return _Pulse(
-        snr_by_width,
-        width,
-        matched,
-        np.concatenate([close_up * gaussian_filter(width / 2, harmonics), profile_turn]) * centring,
-        np.concatenate([close_up[::2] * matched, row_turn]) * centring,
-    )
+def extract(candidates: Sequence[Candidate]) -> list[dict[str, np.ndarray | None]]:
+    groups: dict[tuple[int, bool, int, int], dict[int, _Fold]] = collections.defaultdict(dict)
+    for position, candidate in enumerate(candidates):
+        fold = _fold(candidate)
+        groups[candidate.bins, len(candidate.time_phase) > 1, len(fold.time), len(fold.band)][position] = fold
+    views = {}
+    for (bins, has_subints, *_), folds in groups.items():
+        stacked = _views(list(folds.values()), bins, has_subints)
+        for row, position in enumerate(folds):
+            views[position] = {name: stacked[name][row] if name in stacked else None for name in SHAPES}
+    return [views[position] for position in range(len(candidates))]
 
 
-def _profile_view(panel: Harmonics, pulse: _Pulse, candidate: Candidate) -> np.ndarray:
-    shape = (pulse.profile_filter @ panel.total).real
+def _fold(candidate: Candidate) -> _Fold:
+    dm, time = candidate.dm, harmonics.live_harmonics(candidate.time_phase)[1]
     facts = (
-        math.log(pulse.width / 0.05),
         math.log10(min(max(candidate.period_s, 1e-3), 20) / 0.1),
-        0.0 if candidate.dm is None else math.log10(min(max(candidate.dm, 0.1), 2000) / 50),
-        float(candidate.dm is None),
-        len(panel.rows) ** -0.5,  # how well the noise is known
+        0.0 if dm is None else math.log10(min(max(dm, 0.1), 2000) / 50),
+        float(dm is None),
     )
-    strength = np.concatenate([pulse.snr_by_width, _excess_by_band(power(panel.total))])
-    return np.concatenate([2 * shape / (np.abs(shape).max() + 3), np.arcsinh(strength / 3), facts])
+    if candidate.freq_phase is None or candidate.freqs_mhz is None or dm is None:
+        return _Fold(facts, time, time[:0], np.zeros(0), 0.0)
+    live, band = harmonics.live_harmonics(candidate.freq_phase)
+    delays = delay_s(1.0, candidate.freqs_mhz)
+    return _Fold(facts, time, band, delays[live] / delays[0], dm * delays[0] / candidate.period_s)
 
 
-def _panel_view(panel: Harmonics, pulse: _Pulse, name: str) -> np.ndarray:
-    """Each row has the close-up, a whole turn, its likeness to the others, its power and its noise."""
-    count, cells = len(panel.rows), SHAPES[name][0] - 1
-    weights = pulse.matched**2 / 2  # they sum to 1
-    seen = panel.rows.view(np.float32) @ pulse.row_filter.conj().view(np.float32).T
-    row_power, total_power = power(panel.rows) @ weights, power(panel.total) @ weights
-    likeness = (panel.rows @ (weights * panel.total.conj())).real - row_power
-    likeness *= 1 / math.sqrt((total_power + 1) * (weights @ weights) / 2)
-
-    rows = _row_averages(count, cells) @ np.column_stack([seen, likeness, row_power, panel.row_noise])
-    view = np.empty(SHAPES[name], np.float32)
-    view[:-1, :-2] = np.arcsinh(rows[:, :-2] * (count / math.sqrt(cells) / 2))
-    view[:-1, -2:] = np.log(rows[:, -2:] * count + 0.1) / 2
-
-    # What is left of the S/N without the brightest rows tells a steady source from a few bad rows.
-    amplitude = np.sort(seen[:, len(_CLOSE_UP) // 4])
-    snr = float(amplitude.sum())
-    left = np.interp(count * (1 - _BRIGHTEST_SHARES), np.arange(1, count + 1), amplitude.cumsum())
-    scatter = power(panel.residual).sum(axis=0)
-    # Interference that drifts, or that dedispersion has tilted, is coherent from row to row.
-    drift = np.abs((panel.residual[1:] * panel.residual[:-1].conj()).sum(axis=0)) / (scatter + 1e-3)
-    steadiness = snr / math.sqrt(
-        max(count * float(amplitude @ amplitude) - snr**2, 0) / max(count - 1, 1) + 0.1
+def _views(folds: list[_Fold], bins: int, has_subints: bool) -> dict[str, np.ndarray]:
+    facts, time_rows, band_rows, lean, sweep = map(
+        np.array, zip(*(vars(fold).values() for fold in folds), strict=True)
     )
-    view[-1] = np.concatenate(
-        [
-            np.arcsinh(np.array([*left, snr, steadiness]) / 3),
-            2 * left / (abs(snr) + 3),
-            np.log(_bands(len(scatter))[1] @ (scatter - 1) + 1.1),
-            (2 * drift[0], 2 * drift @ weights, math.log(scatter @ weights + 0.1), count**-0.5),
-        ]
+    time = harmonics.in_noise_units(time_rows)
+    band = harmonics.in_noise_units(band_rows) if band_rows.size else None
+    # Scatter among subints is the truest noise, as it includes whatever the whole band shares.
+    best = band if band and time_rows.shape[1] < min(_ENOUGH_SUBINTS, band_rows.shape[1]) else time
+    pulses = find_pulses(best.total, bins)
+    views = {"pulse_profile": _profile_view(best, pulses, facts)}
+    if has_subints:
+        views["time_phase"] = _panel_view(time, pulses, SHAPES["time_phase"][0] - 1)
+    if band:
+        views["freq_phase"] = _panel_view(band, pulses, SHAPES["freq_phase"][0] - 1)
+        views["dm_curve"] = _dm_view(band, pulses, lean, sweep[:, None])
+    return views
+
+
+def _profile_view(panels: Panels, pulses: Pulses, facts: np.ndarray) -> np.ndarray:
+    """The pulse's shape, its S/N by width and by harmonic, its width, the period and the DM."""
+    shape = project(panels.total[:, None], pulses.profile_filter)[:, 0]
+    return _side_by_side(
+        2 * shape / (np.abs(shape).max(axis=1, keepdims=True) + 3),
+        np.arcsinh(_side_by_side(pulses.snr_by_width, _excess_by_band(power(panels.total))) / 3),
+        np.log(pulses.width[:, None] / 0.05),
+        facts,
+        np.full((len(shape), 1), panels.rows.shape[1] ** -0.5),  # how well the noise is known
     )
-    return view
 
 
-def _dm_view(band: Harmonics, pulse: _Pulse, candidate: Candidate) -> np.ndarray:
-    """The matched power at DMs a few pulse widths to either side, at half the DM, and at DM 0."""
-    assert candidate.freqs_mhz is not None and candidate.dm is not None
-    delays = delay_s(1.0, candidate.freqs_mhz) / candidate.period_s
-    sweep = candidate.dm * delays[0]
-    lean = delays[band.live] / delays[0]
-    used = int((pulse.matched > 0.1 * pulse.matched[0]).sum())
-    trials = waves(np.append(pulse.width * _SWEEPS, -sweep / 2)[:, None] * lean, used)
-    at_zero = power((waves(-sweep * lean, len(band.total)) * band.rows).sum(axis=0))
-    weights = pulse.matched[:used] ** 2
-    weights /= np.sqrt(weights @ weights)
-    near = power(np.einsum("tsk,sk->tk", trials, band.rows[:, :used]))
-    excess = np.append(near @ weights, at_zero[:used] @ weights) - weights.sum()
-    sweep = min(max(sweep, 1e-4), 100)
+def _panel_view(panels: Panels, pulses: Pulses, cells: int) -> np.ndarray:
+    """Each row has a close-up, a whole turn, its likeness to the other rows, its power and its noise."""
+    count, weights = panels.rows.shape[1], pulses.matched[..., None] ** 2 / 2  # they sum to 1
+    seen, row_power = project(panels.rows, pulses.row_filter), power(panels.rows) @ weights
+    likeness = project(panels.rows, weights.swapaxes(1, 2) * panels.total.conj()[:, None]) - row_power
+    likeness /= np.sqrt((power(panels.total)[:, None] @ weights + 1) * (weights.swapaxes(1, 2) @ weights) / 2)
+    rows = _row_averages(count, cells) @ _side_by_side(seen, likeness, row_power, panels.row_noise[..., None])
+    rows = _side_by_side(
+        np.arcsinh(rows[..., :-2] * (count / math.sqrt(cells) / 2)), np.log(rows[..., -2:] * count + 0.1) / 2
+    )
     return np.concatenate(
-        [
-            np.arcsinh(np.concatenate([excess, _excess_by_band(at_zero), excess[0] - excess[-2:]]) / 5) / 2,
-            2 * excess / (excess.max() + 5 + max(0, -excess.max())),
-            (math.log10(sweep / pulse.width), math.log10(sweep)),
-        ]
+        [rows, _panel_summary(panels, seen[..., ROW_CENTRE], weights[..., 0])[:, None]], axis=1
     )
+
+
+def _panel_summary(panels: Panels, amplitude: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    count = amplitude.shape[1]
+    # What is left of the S/N without the brightest rows tells a steady source from a few bad rows.
+    left, snr = np.sort(amplitude) @ _all_but_brightest(count), amplitude.sum(axis=1, keepdims=True)
+    spread = np.maximum(count * _dot(amplitude, amplitude) - snr**2, 0) / max(count - 1, 1)
+    scatter = sum_rows(power(panels.residual))
+    # Interference that drifts, or that dedispersion has tilted, is coherent from row to row.
+    drift = np.abs(sum_rows(panels.residual[:, 1:] * panels.residual[:, :-1].conj())) / (scatter + 1e-3)
+    return _side_by_side(
+        np.arcsinh(_side_by_side(left, snr, snr / np.sqrt(spread + 0.1)) / 3),
+        2 * left / (np.abs(snr) + 3),
+        np.log((scatter - 1) @ _bands(scatter.shape[1])[1] + 1.1),
+        2 * drift[:, :1],
+        2 * _dot(drift, weights),
+        np.log(_dot(scatter, weights) + 0.1),
+        np.full_like(snr, count**-0.5),
+    )
+
+
+def _dm_view(band: Panels, pulses: Pulses, lean: np.ndarray, sweep: np.ndarray) -> np.ndarray:
+    """The matched power at DMs a few pulse widths to either side, at half the DM, and at DM 0."""
+    weights = pulses.matched**2 * (pulses.matched > 0.1 * pulses.matched[:, :1])
+    weights /= np.sqrt(_dot(weights, weights))
+    # Squaring a wave doubles its shift, and is far cheaper than making another.
+    step, halfway = waves(np.stack([_SWEEPS[0] * pulses.width[:, None], -sweep / 2]) * lean, weights.shape[1])
+    below, above = [], []
+    for _ in _SWEEPS:
+        below.append(sum_rows(band.rows * step.conj()))
+        above.append(sum_rows(band.rows * step))
+        step = step * step
+    towards_zero = [sum_rows(band.rows * halfway), sum_rows(band.rows * halfway * halfway)]
+    powers = power(np.stack([band.total, *reversed(below), *above, *towards_zero], axis=1))
+    excess = ((powers - 1) @ weights[..., None])[..., 0]
+    log_sweep = np.log10(np.clip(sweep, 1e-4, 100))
+    return _side_by_side(
+        np.arcsinh(_side_by_side(excess, _excess_by_band(powers[:, -1]), excess[:, :1] - excess[:, -2:]) / 5)
+        / 2,
+        2 * excess / (np.maximum(excess.max(axis=1, keepdims=True), 0) + 5),
+        log_sweep - np.log10(pulses.width[:, None]),
+        log_sweep,
+    )
+
+
+def _side_by_side(*parts: np.ndarray) -> np.ndarray:
+    return np.concatenate(parts, axis=-1, dtype=np.float32)
+
+
+def _dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.vecdot(first, second)[:, None]
 
 
 def _excess_by_band(powers: np.ndarray) -> np.ndarray:
     """In standard deviations of noise, so zero is expected whether or not a band was sampled."""
-    return _bands(len(powers))[0] @ (powers - 1)
+    return (powers - 1) @ _bands(powers.shape[1])[0]
 
 
 @functools.cache
-def _bands(harmonics: int) -> tuple[np.ndarray, np.ndarray]:
-    """(bands, harmonics): sums that keep unit noise, and means."""
-    members = (orders(harmonics) > _BAND_EDGES[:-1, None]) & (orders(harmonics) <= _BAND_EDGES[1:, None])
-    sizes = np.maximum(members.sum(axis=1, keepdims=True), 1)
+def _bands(count: int) -> tuple[np.ndarray, np.ndarray]:
+    """(harmonics, bands): sums that keep unit noise, and means."""
+    members = (orders(count)[:, None] > _BAND_EDGES[:-1]) & (orders(count)[:, None] <= _BAND_EDGES[1:])
+    sizes = np.maximum(members.sum(axis=0), 1)
     return members / np.sqrt(sizes), members / sizes
 
 
-@functools.cache
-def _fixed_filters(harmonics: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Gaussians of each width, and a whole turn at 32 and at 16 points."""
-
-    def turn(points: int) -> np.ndarray:
-        return waves(np.arange(points) / points - 0.5, harmonics) * gaussian_filter(1.2 / points, harmonics)
-
-    return np.stack([gaussian_filter(width, harmonics) for width in _WIDTHS]), turn(32), turn(16)
+@functools.lru_cache(maxsize=512)
+def _all_but_brightest(rows: int) -> np.ndarray:
+    """(rows, shares): sums over sorted rows that leave out the last share, but never every row."""
+    return np.clip(np.maximum(rows * (1 - _BRIGHTEST_SHARES), 1) - np.arange(rows)[:, None], 0, 1)
 
 
 @functools.lru_cache(maxsize=512)

@@ -4,6 +4,7 @@ Its resampling is linear apart from a fill value, so it is a pair of cached matr
 """
 
 import functools
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -16,7 +17,11 @@ _PANEL_SIZE = 48
 _DM_TRIALS = 100
 
 
-def extract(candidate: Candidate) -> dict[str, np.ndarray | None]:
+def extract(candidates: Sequence[Candidate]) -> list[dict[str, np.ndarray | None]]:
+    return [_views(candidate) for candidate in candidates]
+
+
+def _views(candidate: Candidate) -> dict[str, np.ndarray | None]:
     bins, profile = candidate.bins, candidate.profile
     centring = (np.arange(bins) + profile.argmax() - bins // 2) % bins
     curve = chi_square_curve(candidate, _DM_TRIALS)
@@ -48,7 +53,7 @@ def _normalise_rows(rows: np.ndarray) -> np.ndarray:
     rows = rows / (np.abs(rows).max() or 1.0)
     centred = rows - rows.mean(axis=-1, keepdims=True)
     deviation = np.sqrt(np.einsum("...i,...i", centred, centred) / rows.shape[-1])[..., None]
-    return (rows - _median(rows)) / np.where(deviation > 1e-12, deviation, 1.0)
+    return ((rows - _median(rows)) / np.where(deviation > 1e-12, deviation, 1.0)).astype(np.float32)
 
 
 def _median(rows: np.ndarray) -> np.ndarray:

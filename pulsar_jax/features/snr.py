@@ -9,6 +9,7 @@ from pulsar_jax.candidate import Candidate
 _MEDIAN_DIFFERENCE_PER_SIGMA = 0.6745 * np.sqrt(2)
 
 
+@np.errstate(all="ignore")
 def boxcar_snr(candidate: Candidate) -> float | None:
     """None for a profile without measurable noise."""
     panel = candidate.time_phase
