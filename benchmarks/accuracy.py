@@ -8,10 +8,11 @@ from collections.abc import Mapping
 
 import numpy as np
 from real_set import RealSet, load_real_set, read_rows
-from sklearn.metrics import average_precision_score
 from timing import parser_for, save_results
 
 import pulsar_jax
+from pulsar_jax.evaluation.intervals import resample_weights
+from pulsar_jax.evaluation.metrics import Outcomes, metrics
 from pulsar_jax.simulation.dice import Dice
 from pulsar_jax.simulation.fold import NEAREST_DM
 from pulsar_jax.simulation.injection import inject_pulsar
@@ -29,43 +30,29 @@ def published_scores(real: RealSet) -> dict[str, np.ndarray]:
     return {"H-CCNN + V-CCNN": (h + v) / 2, "H-CCNN": h, "V-CCNN": v, "SGAN, DM curve": dm}
 
 
-def figures(labels: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> tuple[float, float, float]:
+def figures(outcomes: Outcomes, weights: np.ndarray | None = None) -> tuple[float, int, int]:
     """Average precision, missed and false positives."""
-    wrong = weights * ((scores >= 0.5) != labels)
-    return (
-        average_precision_score(labels, scores, sample_weight=weights),
-        wrong @ labels,
-        wrong @ (1 - labels),
-    )
+    _, false_positives, missed, _ = outcomes.confusion(weights)
+    return metrics(outcomes, weights)["average_precision"], missed, false_positives
 
 
 def compare(real: RealSet, models: Mapping[str, np.ndarray]) -> dict[str, object]:
-    groups = real.groups.max() + 1
-    resamples = np.random.default_rng(0).multinomial(groups, np.full(groups, 1 / groups), 1000)[
-        :, real.groups
-    ]
     telescopes = np.array([name.partition("/")[0] for name in real.names])
     print(f"{'development set':<24}{'average precision':<24}{'missed':<14}{'false positives':<18}", end="")
     print("missed + false positives: " + ", ".join(np.unique(telescopes)))
     results = {}
     for name, scores in models.items():
-        values = figures(real.labels, scores, np.ones_like(real.labels))
-        low, high = np.percentile(
-            [figures(real.labels, scores, weights) for weights in resamples], (2.5, 97.5), 0
+        outcomes = Outcomes.of(real.labels, scores)
+        values, resampled = (
+            figures(outcomes),
+            [figures(outcomes, each) for each in resample_weights(real.groups)],
         )
-        by_telescope = {
-            str(each): [int(count) for count in figures(real.labels, scores, 1e-9 + (telescopes == each))[1:]]
-            for each in np.unique(telescopes)
-        }
+        low, high = np.percentile(resampled, (2.5, 97.5), axis=0)
+        errors = {str(each): figures(outcomes, telescopes == each)[1:] for each in np.unique(telescopes)}
         cells = [f"{values[i]:.{d}f} ({low[i]:.{d}f}-{high[i]:.{d}f})" for i, d in enumerate((3, 0, 0))]
         print(f"{name:<24}{cells[0]:<24}{cells[1]:<14}{cells[2]:<18}", end="")
-        print(", ".join(f"{missed}+{false}" for missed, false in by_telescope.values()))
-        results[name] = {
-            "values": [*map(float, values)],
-            "low": [*low],
-            "high": [*high],
-            "errors": by_telescope,
-        }
+        print(", ".join(f"{missed}+{false}" for missed, false in errors.values()))
+        results[name] = {"values": values, "low": [*low], "high": [*high], "errors": errors}
     return results
 
 

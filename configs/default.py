@@ -12,11 +12,12 @@ def get_config() -> ConfigDict:
     config.method = "supervised"
     config.recipe = "matched"
     config.seed = 0
-    config.epochs = 6
+    config.epochs = 8
     config.batch_size = 256
     config.validation_share = 0.2
     config.steps_per_epoch = 0
     config.keep = "last"
+    config.patience = 0
     config.stack = "logistic"  # on one network, this calibrates it
     config.prior_odds = 0.1  # pulsars are rare, so a score of 0.5 takes evidence of ten to one
     config.checkpoint_every_s = 120.0
@@ -27,7 +28,7 @@ def get_config() -> ConfigDict:
     config.simulation = ConfigDict(
         {
             "seed": 0,
-            "labelled": 500_000,
+            "labelled": 600_000,
             "unlabelled": 0,
             "validation": 10_000,
             "test": 10_000,

@@ -17,12 +17,14 @@ def get_config() -> ConfigDict:
     config.validation_share = 0.2  # of the labels, when there is no --validation_data
     config.steps_per_epoch = 0  # zero means one pass over the data
     config.keep = "best_accuracy"
+    config.patience = 0  # epochs without a new best before a network stops; zero means never
     config.stack = "logistic"
     config.prior_odds = 1.0
     config.checkpoint_every_s = 120.0
     config.cpu_advice = "this config is sized for a GPU and would take months here: try --config=sgan_quick"
     config.optimizer = ConfigDict({"learning_rate": 2e-4, "b1": 0.5})
     config.sgan = ConfigDict({"latent_size": 100, "flip_share": 0.05})
+    config.sgan.generator_loss = "fooling"  # or the paper's two proposals: "feature_matching" and "bad"
     config.networks = ConfigDict(
         {
             "pulse_profile": _curve("pulse_profile"),

@@ -16,6 +16,6 @@ def get_config() -> ConfigDict:
         curve.options.update(channels=(4,), dropout=(0.25,), kernel_size=3, hidden=0)
         curve.generator_channels = (8,)
     for panel in (config.networks.time_phase, config.networks.freq_phase):
-        panel.options.update(channels=(4, 4), dropout=(0.0, 0.25), kernel_size=3)
+        panel.options.update(channels=(4, 4), dropout=(0.0, 0.25), kernel_size=5)
         panel.generator_channels = (4, 4)
     return config

@@ -12,6 +12,7 @@ _COMMANDS = {
     "evaluate": "compare scores with labels",
     "extract": "store candidates' features as a TFDS dataset",
     "simulate": "write a simulated survey as .pfd files",
+    "import-keras": "convert the papers' published weights",
 }
 
 

@@ -9,11 +9,14 @@ import secrets
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
 from pulsar_jax.errors import InputError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 # File names are bytes, and need not be valid UTF-8.
 TEXT: dict[str, Any] = {"encoding": "utf-8", "errors": "surrogateescape", "newline": ""}
@@ -54,9 +57,19 @@ def naming_errors(path: Path) -> Iterator[None]:
         raise
 
 
+def require_empty(directory: Path) -> None:
+    if directory.exists() and any(directory.iterdir()):
+        raise InputError(f"{directory} is not empty: choose a new directory")
+
+
 def write_json(path: Path, value: Any) -> None:
     with atomic_open(path) as file:
         file.write(json.dumps(value, indent=2, sort_keys=True) + "\n")
+
+
+def save_figure(figure: "Figure", path: Path) -> None:
+    with atomic_open(path, "wb") as file:
+        figure.savefig(file, format="png", dpi=100)
 
 
 def lock(file: IO[Any], owner: Path) -> None:

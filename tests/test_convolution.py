@@ -35,7 +35,7 @@ def assert_same_values_and_gradients(layer, reference, shape):
         ((48, 48), 1, 8, 7, True),  # patches
         ((24, 24), 8, 16, 7, True),  # Fourier, an axis at a time
         ((6, 6), 16, 8, 7, True),  # Fourier, both axes at once, with a kernel larger than the image
-        ((9, 14), 4, 5, 4, True),
+        ((9, 14), 4, 5, 6, True),
         ((3, 2), 4, 4, 7, False),
         ((13, 8), 4, 4, 3, False),
         ((12, 10), 8, 1, 7, False),  # mix, then shift
@@ -54,6 +54,21 @@ def test_conv_is_lax_conv(space, channels, features, taps, pool):
         return nn.max_pool(y + params["bias"], window, window, "SAME") if pool else y + params["bias"]
 
     assert_same_values_and_gradients(Conv(features, taps, pool=pool), reference, (3, *space, channels))
+
+
+@pytest.mark.parametrize(
+    ("shape", "taps", "strides", "padding"),
+    [
+        ((2, 21, 20, 1), (4, 4), (2, 2), "VALID"),
+        ((2, 50, 5), (16,), (4,), "VALID"),
+        ((2, 4, 64, 1), (3, 16), (2, 4), "SAME"),
+    ],
+)
+def test_strided_conv_is_flaxs(shape, taps, strides, padding):
+    def reference(params, x):
+        return nn.Conv(6, taps, strides, padding).apply({"params": params}, x)
+
+    assert_same_values_and_gradients(Conv(6, taps, strides, padding), reference, shape)
 
 
 def test_upsample_is_lax_conv_transpose():

@@ -1,16 +1,19 @@
 import json
 
+import numpy as np
 import pytest
 from commands import read_rows, run
+from sklearn.metrics import average_precision_score, roc_auc_score
 
 from pulsar_jax import InputError
+from pulsar_jax.evaluation.metrics import Outcomes, metrics
 from pulsar_jax.evaluation.report import evaluate_files
 
 
 def evaluate(tmp_path, scores, labels):
     (tmp_path / "scores.csv").write_text(scores)
     (tmp_path / "labels.csv").write_text(labels)
-    evaluate_files([f"{tmp_path}/scores.csv"], [f"{tmp_path}/labels.csv"], 0.5, tmp_path)
+    evaluate_files([f"{tmp_path}/scores.csv"], [f"{tmp_path}/labels.csv"], 0.5, 0.6, tmp_path)
     return json.loads((tmp_path / "metrics.json").read_text())
 
 
@@ -28,6 +31,7 @@ def test_metrics_by_hand(tmp_path):
         "specificity": 3 / 5,
         "g_mean": (2 / 3 * 3 / 5) ** 0.5,
         "average_precision": (1 + 2 / 3 + 3 / 5) / 3,
+        "roc_area": (5 + 4 + 3) / 15,
     }
     assert {name: result[name] for name in expected} == pytest.approx(expected)
     assert result["left_out"] == {
@@ -36,6 +40,40 @@ def test_metrics_by_hand(tmp_path):
         "unlabelled": 1,
         "labels_without_a_row": 1,
     }
+
+
+def test_suggests_the_highest_threshold_for_a_recall(tmp_path):
+    result = evaluate(
+        tmp_path, "path,score\na,0.9\nb,0.8\nc,0.7\nd,0.1\n", "path,label\na,1\nb,0\nc,1\nd,1\n"
+    )
+    assert (result["for_wanted_recall"]["threshold"], result["for_wanted_recall"]["false_positives"]) == (
+        0.7,
+        1,
+    )
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_ranking_metrics_are_scikit_learns_with_ties_and_weights(seed):
+    rng = np.random.default_rng(seed)
+    labels, weights = rng.integers(2, size=200), rng.integers(3, size=200)
+    scores = np.round(rng.random(200) * 0.8 + 0.2 * labels, 1)
+    ours = metrics(Outcomes.of(labels, scores), weights)
+    assert ours["average_precision"] == pytest.approx(
+        average_precision_score(labels, scores, sample_weight=weights)
+    )
+    assert ours["roc_area"] == pytest.approx(roc_auc_score(labels, scores, sample_weight=weights))
+
+
+def test_intervals_doubt_a_perfect_score_and_count_a_pulsar_once(tmp_path):
+    scores = "path,score,snr\n" + "".join(f"c{i},{0.9 if i < 40 else 0.1},{i + 5}\n" for i in range(200))
+
+    def recall_interval(pulsars, name):
+        labels = "".join(f"c{i},{int(i < pulsars)},{name(i)}\n" for i in range(200))
+        return evaluate(tmp_path, scores, "path,label,pulsar\n" + labels)["intervals"]["recall"]
+
+    assert recall_interval(40, str) == pytest.approx([40 / (40 + 1.96**2), 1])
+    assert np.ptp(recall_interval(80, lambda i: f"J{i // 10}")) > 2 * np.ptp(recall_interval(80, str))
+    assert {"precision_recall.png", "rates_by_quantile.png"} <= {path.name for path in tmp_path.iterdir()}
 
 
 def test_the_logit_ranks_scores_that_round_alike(tmp_path):

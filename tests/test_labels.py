@@ -17,7 +17,7 @@ def _in_scratch(tmp_path, monkeypatch):
 def joined(text, names=NAMES, path="labels.csv"):
     with open(path, "wb") as file:
         file.write(text if isinstance(text, bytes) else text.encode())
-    return join_labels(read_labels([path]), names)[0].tolist()
+    return join_labels(read_labels([path]), names).tolist()
 
 
 @pytest.mark.parametrize(
@@ -96,4 +96,4 @@ def test_folders_are_labels(tmp_path):
     for name in names:
         (tmp_path / name).parent.mkdir(parents=True)
         (tmp_path / name).write_text(name)
-    assert join_labels(read_labels(["set"]), names)[0].tolist() == [1, 0, -1]
+    assert join_labels(read_labels(["set"]), names).tolist() == [1, 0, -1]

@@ -44,7 +44,17 @@ def test_a_score_does_not_depend_on_its_batch_or_neighbours(model, survey):
 def test_the_command_paths_candidates_and_arrays_agree(model, smoke, survey, tmp_path):
     run("score", survey, f"--model={smoke}", f"--output={tmp_path}/scores.csv", env=cpu_devices(2))
     rows = read_rows(tmp_path / "scores.csv")
-    assert list(rows[0]) == ["path", "score", "status", "error", "period_ms", "dm", "snr", "logit"]
+    assert list(rows[0]) == [
+        "path",
+        "score",
+        "status",
+        "error",
+        "period_ms",
+        "dm",
+        "snr",
+        "logit",
+        "duty_cycle",
+    ]
     candidates = [pulsar_jax.read(row["path"]) for row in rows]
     views = pulsar_jax.stack_views([pulsar_jax.extract_features(each, "sgan") for each in candidates], "sgan")
     for scores in (model.score(candidates), model.predict(views)):

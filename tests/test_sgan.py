@@ -5,7 +5,7 @@ import pytest
 from pulsar_jax.models import build_ensemble
 from pulsar_jax.models.sgan import real_logit, scale_to_unit_range
 from pulsar_jax.training.config import load_config
-from pulsar_jax.training.sgan import Sgan
+from pulsar_jax.training.sgan import Sgan, feature_matching, pull_away
 
 
 def paper_method(view, **overrides):
@@ -58,8 +58,18 @@ def test_targets_are_soft_and_one_in_twenty_is_flipped():
     assert (latent.mean(), latent.std()) == pytest.approx((0, 1), abs=0.01)
 
 
-def test_steps_learn_the_classes_and_move_the_generator():
-    method, rng = paper_method("pulse_profile", batch_size="16"), np.random.default_rng(0)
+def test_the_proposed_generator_losses_by_hand():
+    features = np.array([[1.0, 0.0], [0.0, 2.0], [3.0, 3.0]])
+    assert pull_away(features) == pytest.approx((0 + 0.5 + 0.5) / 3)
+    assert feature_matching(features, features + np.array([1.0, -3.0])) == pytest.approx((1 + 9) / 2)
+
+
+@pytest.mark.parametrize("loss", ["fooling", "feature_matching", "bad"])
+def test_steps_learn_the_classes_and_move_the_generator(loss):
+    method, rng = (
+        paper_method("pulse_profile", batch_size="16", **{"sgan.generator_loss": loss}),
+        np.random.default_rng(0),
+    )
 
     def batch(count):
         labels = np.arange(count) % 2
@@ -67,7 +77,9 @@ def test_steps_learn_the_classes_and_move_the_generator():
         views[:, 30:34] += 6 * labels[:, None]
         return {"labelled": views, "labels": labels, "real": views}
 
-    state = first = jax.jit(method.init)(jax.random.key(0))
+    state = first = jax.jit(method.init, compiler_options={"xla_backend_optimization_level": 0})(
+        jax.random.key(0)
+    )
     step = jax.jit(method.step)
     for number in range(60):
         state, _ = step(state, batch(8), jax.random.key(number))

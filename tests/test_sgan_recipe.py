@@ -6,7 +6,7 @@ from scipy import ndimage
 
 import pulsar_jax
 from pulsar_jax.features import VIEWS
-from pulsar_jax.features.spline import cubic_spline_matrix
+from pulsar_jax.features.resampling import cubic_spline_matrix
 from pulsar_jax.simulation import simulate
 
 

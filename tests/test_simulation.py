@@ -7,7 +7,7 @@ import pytest
 from commands import read_rows, run
 
 import pulsar_jax
-from pulsar_jax.features.snr import boxcar_snr
+from pulsar_jax.features.snr import best_boxcar
 from pulsar_jax.simulation import interference, is_pulsar, simulate
 from pulsar_jax.simulation.dice import Dice
 from pulsar_jax.simulation.fold import Fold
@@ -90,4 +90,5 @@ def test_a_boxcar_has_the_radiometer_equations_snr(width_bins):
     height = np.ptp(np.fft.irfft(scene.signals[0].profile))
     assert height * np.sqrt(width_bins * (1 - width_bins / 256)) == pytest.approx(50, rel=1e-3)
     panel = np.fft.irfft(scene.signals[0].time_phase + RECEIVER.noise_panels(Dice(0))[0])
-    assert boxcar_snr(pulsar_jax.Candidate(panel, None, None, 0.5, None)) == pytest.approx(50, rel=0.12)
+    snr, width = best_boxcar(pulsar_jax.Candidate(panel, None, None, 0.5, None))
+    assert snr == pytest.approx(50, rel=0.12) and width == pytest.approx(width_bins / 256, rel=0.2)

@@ -17,7 +17,7 @@ from pulsar_jax.data.labels import read_labels
 from pulsar_jax.data.loading import BLOCK_SIZE, load_readable
 from pulsar_jax.errors import InputError
 from pulsar_jax.features import Batch, stack_views, view_shapes
-from pulsar_jax.output import progress, temporary_beside, write_json
+from pulsar_jax.output import progress, require_empty, temporary_beside, write_json
 
 FORMAT_VERSION = 1
 _DESCRIPTION = "pulsar_jax.json"
@@ -32,10 +32,9 @@ def extract_dataset(
     arguments: Sequence[str], recipe: str, label_sources: Sequence[str], output: Path
 ) -> tuple[int, int]:
     """Gives the numbers of candidates stored and left out. `output` appears only when it is whole."""
-    if output.exists() and any(output.iterdir()):
-        raise InputError(f"{output} is not empty: choose a new directory")
+    require_empty(output)
     paths = find_candidates(arguments)
-    labels = dict(zip(paths, join_labels(read_labels(label_sources), paths)[0], strict=True))
+    labels = dict(zip(paths, join_labels(read_labels(label_sources), paths), strict=True))
     stored = 0
 
     def examples() -> Iterator[tuple[int, dict[str, Any]]]:

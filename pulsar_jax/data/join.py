@@ -6,7 +6,7 @@ import functools
 import logging
 import os
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -20,8 +20,21 @@ log = logging.getLogger(__name__)
 
 def join_labels(
     labels: Sequence[Label], names: Sequence[str], identities: np.ndarray | None = None
-) -> tuple[np.ndarray, int]:
-    """Each candidate's label, and how many labels matched no candidate.
+) -> np.ndarray:
+    """Each candidate's label: 1, 0 or UNLABELLED."""
+    return label_values(match_labels(labels, names, identities)[0], len(names))
+
+
+def label_values(matched: Mapping[int, Label], count: int) -> np.ndarray:
+    values = np.full(count, UNLABELLED, np.int8)
+    values[list(matched)] = [label.value for label in matched.values()]
+    return values
+
+
+def match_labels(
+    labels: Sequence[Label], names: Sequence[str], identities: np.ndarray | None = None
+) -> tuple[dict[int, Label], int]:
+    """The label of each row that has one, and how many labels matched no candidate.
 
     Args:
         labels: as read.
@@ -54,9 +67,7 @@ def join_labels(
         if not given:
             raise InputError(message)
         log.warning("%s", message)
-    values = np.full(len(names), UNLABELLED, np.int8)
-    values[list(given)] = [label.value for label in given.values()]
-    return values, len(unmatched)
+    return given, len(unmatched)
 
 
 class _NameIndex:

@@ -12,7 +12,11 @@ from pulsar_jax.errors import InputError
 UNLABELLED = -1
 NAME_HEADINGS = ("path", "filename", "file_name", "file", "png", "name", "candidate")
 
-_COLUMNS = {"name": NAME_HEADINGS, "label": ("label", "classification", "class", "is_pulsar")}
+_COLUMNS = {
+    "name": NAME_HEADINGS,
+    "label": ("label", "classification", "class", "is_pulsar"),
+    "pulsar": ("pulsar",),
+}
 _WORDS = {
     **dict.fromkeys(("pulsar", "psr", "true", "yes", "known_psr", "t1_cand", "nb_psr"), 1),
     **dict.fromkeys(("rfi", "interference", "noise", "non_pulsar", "nonpulsar", "false", "no"), 0),
@@ -30,6 +34,7 @@ class Label:
     value: int
     directory: str  # where a relative name starts
     place: str  # for messages
+    pulsar: str = ""  # which one, if the file says
 
 
 def read_labels(sources: Iterable[str]) -> list[Label]:
@@ -60,7 +65,7 @@ def _read_file(path: str) -> Iterator[Label]:
                 f"{record.place}: {record.cells['label']!r} is not a label; "
                 "use 1 or pulsar, 0 or rfi, or leave it empty"
             )
-        label = Label(record.cells["name"], value, directory, record.place)
+        label = Label(record.cells["name"], value, directory, record.place, record.cells.get("pulsar", ""))
         if record.headings["name"] == "png":  # CandyJar appends a row when its user changes their mind
             latest_by_plot[label.name] = label
         else:

@@ -14,7 +14,7 @@ from pulsar_jax.candidate import Candidate
 from pulsar_jax.data import sgan_arrays
 from pulsar_jax.errors import CandidateError
 from pulsar_jax.features import Batch, Views, extract_many, require_views, stack_views
-from pulsar_jax.features.snr import boxcar_snr
+from pulsar_jax.features.snr import best_boxcar
 from pulsar_jax.output import progress
 from pulsar_jax.workers import map_in_order
 
@@ -38,6 +38,7 @@ class Row:
     period_s: float | None = None
     dm: float | None = None
     snr: float | None = None
+    duty_cycle: float | None = None
     logit: float | None = None
 
 
@@ -95,7 +96,8 @@ def _load_block(inputs: Sequence[str | Candidate], recipe: str, needed: Sequence
                 views[position] = sgan_arrays.read_views(arrays, recipe)
             else:
                 waiting[position] = candidate = formats.read(source) if isinstance(source, str) else source
-                row.period_s, row.dm, row.snr = candidate.period_s, candidate.dm, boxcar_snr(candidate)
+                row.period_s, row.dm = candidate.period_s, candidate.dm
+                row.snr, row.duty_cycle = best_boxcar(candidate)
                 waiting_values += candidate.time_phase.size + np.size(candidate.freq_phase)  # type: ignore[arg-type]
         if waiting_values > _VALUES_AT_ONCE or row is rows[-1]:
             views.update(zip(waiting, extract_many(list(waiting.values()), recipe), strict=True))

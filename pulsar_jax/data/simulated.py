@@ -67,7 +67,7 @@ def _draw(
 ) -> Batch:
     labels = simulation.is_pulsar(indices, pulsar_fraction)
     candidates = (
-        as_stored(simulation.simulate(seed, index, label).candidate, Dice(seed, index, 2), incomplete_share)
+        as_stored(simulation.simulate(seed, index, label), Dice(seed, index, 2), incomplete_share)
         for index, label in zip(indices.tolist(), labels.tolist(), strict=True)
     )
     return stack_views(extract_many(list(candidates), recipe), recipe)

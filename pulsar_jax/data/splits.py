@@ -105,7 +105,7 @@ def _simulated_parts(settings: Mapping[str, Any], recipe: str, needed: Sequence[
 def _file_parts(sources: Sources, config: Mapping[str, Any], needed: Sequence[str]) -> dict[str, Part]:
     given = read_labels(sources.labels)
     pool = read_pool((sources.data, sources.validation_data, sources.test_data), config["recipe"], needed)
-    labels = join_labels(given, pool.names, pool.identities)[0]
+    labels = join_labels(given, pool.names, pool.identities)
     rows, labels = _merge_copies(pool, labels)
     roles, is_labelled = pool.roles[rows], labels != UNLABELLED
 

@@ -1,5 +1,6 @@
-"""The seven metrics of Balakrishnan et al. (2021, section 2.7), and average precision."""
+"""The seven metrics of Balakrishnan et al. (2021, section 2.7), and those of a whole ranking."""
 
+import dataclasses
 import math
 
 import numpy as np
@@ -13,31 +14,76 @@ TITLES = {
     "specificity": "specificity",
     "g_mean": "G-mean",
     "average_precision": "average precision",
+    "roc_area": "ROC area",
 }
+CONFUSION = ("true_negatives", "false_positives", "false_negatives", "true_positives")
 
 
-def confusion(labels: np.ndarray, predicted: np.ndarray) -> dict[str, int]:
-    names = ("true_negatives", "false_positives", "false_negatives", "true_positives")
-    return dict(zip(names, np.bincount(2 * labels + predicted, minlength=4).tolist(), strict=True))
+@dataclasses.dataclass(frozen=True)
+class Outcomes:
+    """Labelled candidates' scores. `ranks` count from 0 for the best, and tied candidates share one."""
+
+    labels: np.ndarray
+    scores: np.ndarray
+    ranks: np.ndarray
+    threshold: float
+
+    @classmethod
+    def of(
+        cls, labels: np.ndarray, scores: np.ndarray, logits: np.ndarray | None = None, threshold: float = 0.5
+    ) -> "Outcomes":
+        """`logits` break ties between scores."""
+        keys = np.stack([scores, scores if logits is None else np.nan_to_num(logits)])
+        order = np.lexsort(-keys[::-1])
+        ranks = np.empty(len(labels), int)
+        ranks[order] = np.append(0, np.diff(keys[:, order]).any(axis=0).cumsum())
+        return cls(labels.astype(int), scores, ranks, threshold)
+
+    @property
+    def passed(self) -> np.ndarray:
+        return self.scores >= self.threshold
+
+    def confusion(self, weights: np.ndarray | None = None) -> list[int]:
+        """The counts of CONFUSION. `weights` say how many times each candidate counts."""
+        return np.bincount(2 * self.labels + self.passed, weights, minlength=4).astype(int).tolist()
+
+    def found_by_rank(self, weights: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The non-pulsars and the pulsars at or above each rank."""
+        counts = np.bincount(2 * self.ranks + self.labels, weights, minlength=2 * self.ranks.max() + 2)
+        return counts[0::2].cumsum(), counts[1::2].cumsum()
 
 
-def metrics(labels: np.ndarray, predicted: np.ndarray, ranking: np.ndarray) -> dict[str, float]:
-    """NaN where a metric is undefined, as precision is when nothing is called a pulsar."""
-    from sklearn.metrics import average_precision_score
-
-    tn, fp, fn, tp = confusion(labels, predicted).values()
-    recall, specificity = _ratio(tp, tp + fn), _ratio(tn, tn + fp)
+def proportions(tn: int, fp: int, fn: int, tp: int) -> dict[str, tuple[int, int]]:
+    """The metrics that are one count out of another."""
     return {
-        "accuracy": _ratio(tp + tn, len(labels)),
-        "precision": _ratio(tp, tp + fp),
-        "recall": recall,
-        "f_score": _ratio(2 * tp, 2 * tp + fp + fn),
-        "false_positive_rate": _ratio(fp, fp + tn),
-        "specificity": specificity,
-        "g_mean": math.sqrt(recall * specificity),  # the paper's formula has a stray 2; its tables do not
-        "average_precision": float(average_precision_score(labels, ranking)) if tp + fn else math.nan,
+        "accuracy": (tp + tn, tn + fp + fn + tp),
+        "precision": (tp, tp + fp),
+        "recall": (tp, tp + fn),
+        "false_positive_rate": (fp, fp + tn),
+        "specificity": (tn, tn + fp),
     }
 
 
-def _ratio(part: int, whole: int) -> float:
-    return part / whole if whole else math.nan
+def metrics(outcomes: Outcomes, weights: np.ndarray | None = None) -> dict[str, float]:
+    """NaN where a metric is undefined, as precision is when nothing is called a pulsar."""
+    tn, fp, fn, tp = outcomes.confusion(weights)
+    values = {name: _ratio(*counts) for name, counts in proportions(tn, fp, fn, tp).items()}
+    others, pulsars = outcomes.found_by_rank(weights)
+    new_others, new_pulsars = np.diff(others, prepend=0), np.diff(pulsars, prepend=0)
+    return values | {
+        "f_score": _ratio(2 * tp, 2 * tp + fp + fn),
+        # The paper's formula has a stray 2; its tables do not.
+        "g_mean": math.sqrt(values["recall"] * values["specificity"]),
+        "average_precision": _ratio(new_pulsars @ (pulsars / np.maximum(pulsars + others, 1)), tp + fn),
+        "roc_area": _ratio(new_others @ (pulsars - new_pulsars / 2), (tp + fn) * (tn + fp)),
+    }
+
+
+def threshold_for_recall(outcomes: Outcomes, recall: float) -> float:
+    """The highest threshold that passes at least that share of the pulsars."""
+    scores = np.sort(outcomes.scores[outcomes.labels == 1])
+    return float(scores[-max(1, math.ceil(recall * len(scores) - 1e-9))])
+
+
+def _ratio(part: float, whole: float) -> float:
+    return float(part / whole) if whole else math.nan

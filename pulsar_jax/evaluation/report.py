@@ -1,5 +1,6 @@
 """Metrics as a table for people and as JSON for programs."""
 
+import dataclasses
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,57 +8,84 @@ from typing import Any
 
 import numpy as np
 
-from pulsar_jax.data.join import join_labels
+from pulsar_jax.data.join import label_values, match_labels
 from pulsar_jax.data.labels import UNLABELLED, read_labels
 from pulsar_jax.errors import InputError
-from pulsar_jax.evaluation.metrics import TITLES, confusion, metrics
+from pulsar_jax.evaluation.intervals import intervals
+from pulsar_jax.evaluation.metrics import CONFUSION, TITLES, Outcomes, metrics, threshold_for_recall
 from pulsar_jax.evaluation.scores_file import read_scores
 from pulsar_jax.output import write_json
 
 
 def evaluate_files(
-    score_files: Sequence[str], label_sources: Sequence[str], threshold: float, output: Path | None
+    score_files: Sequence[str],
+    label_sources: Sequence[str],
+    threshold: float,
+    recall: float,
+    output: Path | None,
 ) -> str:
     scores = read_scores(score_files)
-    labels, unmatched = join_labels(read_labels(label_sources), scores.paths)
-    scored, labelled = ~np.isnan(scores.score), labels != UNLABELLED
-    used = scored & labelled
-    if not used.any():
+    matched, unmatched = match_labels(read_labels(label_sources), scores.paths)
+    labels, scored = label_values(matched, len(scores.paths)), ~np.isnan(scores.score)
+    used = np.flatnonzero(scored & (labels != UNLABELLED))
+    if not used.size:
         raise InputError(f"no candidate in {', '.join(score_files)} has both a score and a label")
-    result = summarise(labels[used], scores.score[used], scores.ranking[used], threshold)
-    result["left_out"] = left_out = {
+    outcomes = Outcomes.of(labels[used], scores.score[used], scores.logit[used], threshold)
+    numbers: dict[str | int, int] = {}
+    sources = (matched[row].pulsar if labels[row] and matched[row].pulsar else row for row in used.tolist())
+    groups = np.array([numbers.setdefault(source, len(numbers)) for source in sources])
+
+    result = summarise(outcomes) | {"intervals": intervals(outcomes, groups)}
+    result["left_out"] = {
         "unscored": int((~scored).sum()),
         "unscored_pulsars": int((~scored & (labels == 1)).sum()),
-        "unlabelled": int((scored & ~labelled).sum()),
+        "unlabelled": int((scored & (labels == UNLABELLED)).sum()),
         "labels_without_a_row": unmatched,
     }
+    if result["pulsars"]:
+        suggested = dataclasses.replace(outcomes, threshold=threshold_for_recall(outcomes, recall))
+        result["for_wanted_recall"] = summarise(suggested) | {"wanted_recall": recall}
     if output:
+        from pulsar_jax.evaluation import plots
+
         write_json(output / "metrics.json", result)
-    return format_summary(result) + (
-        "left out: {unscored} unscored ({unscored_pulsars} of them pulsars), {unlabelled} unlabelled, "
-        "{labels_without_a_row} labels without a row\n"
-    ).format(**left_out)
+        plots.save_precision_recall(outcomes, output / "precision_recall.png")
+        properties = {"S/N": scores.snr, "duty cycle": scores.duty_cycle, "period (ms)": scores.period_ms}
+        if known := {name: values[used] for name, values in properties.items() if (values[used] > 0).any()}:
+            plots.save_rates_by_quantile(outcomes, known, output / "rates_by_quantile.png")
+    return format_summary(result)
 
 
-def summarise(
-    labels: np.ndarray, scores: np.ndarray, ranking: np.ndarray, threshold: float
-) -> dict[str, Any]:
-    predicted = scores >= threshold
-    values = metrics(labels, predicted, ranking)
+def summarise(outcomes: Outcomes) -> dict[str, Any]:
     return {
-        "candidates": len(labels),
-        "pulsars": int(labels.sum()),
-        "threshold": threshold,
-        **confusion(labels, predicted),
-        **{name: None if math.isnan(value) else value for name, value in values.items()},
+        "candidates": len(outcomes.labels),
+        "pulsars": int(outcomes.labels.sum()),
+        "threshold": outcomes.threshold,
+        **dict(zip(CONFUSION, outcomes.confusion(), strict=True)),
+        **{name: None if math.isnan(value) else value for name, value in metrics(outcomes).items()},
     }
 
 
 def format_summary(result: dict[str, Any]) -> str:
     lines = [
         "{candidates} candidates, {pulsars} of them pulsars, at threshold {threshold:g}: "
-        "{false_negatives} missed, {false_positives} false positives".format(**result)
+        "{false_negatives} missed, {false_positives} false positives".format(**result),
+        f"{'':14}  passed  rejected",
+        "  pulsars     {true_positives:>8}{false_negatives:>10}".format(**result),
+        "  non-pulsars {false_positives:>8}{true_negatives:>10}".format(**result),
     ]
     for name, title in TITLES.items():
-        lines.append(f"  {title:<21}" + ("undefined" if result[name] is None else f"{result[name]:.3f}"))
+        value, ends = result[name], result.get("intervals", {}).get(name)
+        interval = "  (95%: {:.3f} to {:.3f})".format(*ends) if ends and value is not None else ""
+        lines.append(f"  {title:<21}" + ("undefined" if value is None else f"{value:.3f}") + interval)
+    if suggestion := result.get("for_wanted_recall"):
+        lines.append(
+            "for a recall of {wanted_recall:g} here, use --threshold={threshold}: "
+            "{false_negatives} missed, {false_positives} false positives".format(**suggestion)
+        )
+    if left_out := result.get("left_out"):
+        lines.append(
+            "left out: {unscored} unscored ({unscored_pulsars} of them pulsars), {unlabelled} unlabelled, "
+            "{labels_without_a_row} labels without a row".format(**left_out)
+        )
     return "\n".join(lines) + "\n"

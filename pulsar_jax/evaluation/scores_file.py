@@ -11,7 +11,7 @@ from pulsar_jax.data.labels import NAME_HEADINGS
 from pulsar_jax.data.tables import Record, parse_number, read_table
 from pulsar_jax.errors import InputError
 
-_OPTIONAL = ("logit", "period_ms", "dm", "snr")
+_OPTIONAL = ("logit", "period_ms", "dm", "snr", "duty_cycle")
 _COLUMNS = {"path": NAME_HEADINGS, "score": ("score", "sgan_score"), **{name: (name,) for name in _OPTIONAL}}
 
 
@@ -25,12 +25,7 @@ class Scores:
     period_ms: np.ndarray
     dm: np.ndarray
     snr: np.ndarray
-
-    @property
-    def ranking(self) -> np.ndarray:
-        """Orders by score, with ties broken by the logit."""
-        pairs = np.nan_to_num(np.stack([self.score, self.logit], axis=1))
-        return np.unique(pairs, axis=0, return_inverse=True)[1]
+    duty_cycle: np.ndarray
 
 
 def read_scores(files: Sequence[str]) -> Scores:

@@ -11,10 +11,10 @@ import numpy as np
 
 from pulsar_jax.candidate import Candidate
 from pulsar_jax.errors import CandidateError, InputError
-from pulsar_jax.features import matched, sgan
+from pulsar_jax.features import ccnn, matched, sgan
 
 VIEWS = ("pulse_profile", "dm_curve", "time_phase", "freq_phase")
-_RECIPES = {"matched": matched, "sgan": sgan}
+_RECIPES = {"matched": matched, "sgan": sgan, "ccnn": ccnn}
 RECIPE_NAMES = tuple(_RECIPES)
 
 Views = Mapping[str, np.ndarray | None]
@@ -44,6 +44,11 @@ def extract_many(candidates: Sequence[Candidate], recipe: str) -> list[dict[str,
 
 def view_shapes(recipe: str) -> dict[str, tuple[int, ...]]:
     return _recipe(recipe).SHAPES
+
+
+def example_batch(recipe: str) -> Batch:
+    """One candidate's worth of zeros, to give a network its shapes."""
+    return {name: np.zeros((1, *shape), np.float32) for name, shape in view_shapes(recipe).items()}
 
 
 def stack_views(views: Sequence[Views], recipe: str) -> Batch:

@@ -19,6 +19,7 @@ from pulsar_jax.dispersion import delay_s
 from pulsar_jax.features import harmonics
 from pulsar_jax.features.harmonics import Panels, orders, power, project, sum_rows, waves
 from pulsar_jax.features.pulse import ROW_CENTRE, Pulses, find_pulses
+from pulsar_jax.features.resampling import averaging_matrix
 
 # A panel's last row summarises the others.
 SHAPES = {"pulse_profile": (80,), "dm_curve": (38,), "time_phase": (16 + 1, 32), "freq_phase": (32 + 1, 32)}
@@ -103,7 +104,9 @@ def _panel_view(panels: Panels, pulses: Pulses, cells: int) -> np.ndarray:
     seen, row_power = project(panels.rows, pulses.row_filter), power(panels.rows) @ weights
     likeness = project(panels.rows, weights.swapaxes(1, 2) * panels.total.conj()[:, None]) - row_power
     likeness /= np.sqrt((power(panels.total)[:, None] @ weights + 1) * (weights.swapaxes(1, 2) @ weights) / 2)
-    rows = _row_averages(count, cells) @ _side_by_side(seen, likeness, row_power, panels.row_noise[..., None])
+    rows = averaging_matrix(count, cells) @ _side_by_side(
+        seen, likeness, row_power, panels.row_noise[..., None]
+    )
     rows = _side_by_side(
         np.arcsinh(rows[..., :-2] * (count / math.sqrt(cells) / 2)), np.log(rows[..., -2:] * count + 0.1) / 2
     )
@@ -180,10 +183,3 @@ def _bands(count: int) -> tuple[np.ndarray, np.ndarray]:
 def _all_but_brightest(rows: int) -> np.ndarray:
     """(rows, shares): sums over sorted rows that leave out the last share, but never every row."""
     return np.clip(np.maximum(rows * (1 - _BRIGHTEST_SHARES), 1) - np.arange(rows)[:, None], 0, 1)
-
-
-@functools.lru_cache(maxsize=512)
-def _row_averages(rows: int, cells: int) -> np.ndarray:
-    """(cells, rows): how much of each equal cell each row covers."""
-    edges = np.arange(cells + 1)[:, None] * rows / cells
-    return (np.diff(np.clip(edges - np.arange(rows), 0, 1), axis=0) * cells / rows).astype(np.float32)

@@ -10,7 +10,7 @@ import numpy as np
 
 from pulsar_jax.candidate import Candidate
 from pulsar_jax.features.dm_search import chi_square_curve
-from pulsar_jax.features.spline import cubic_spline_matrix
+from pulsar_jax.features.resampling import cubic_spline_matrix
 
 SHAPES = {"pulse_profile": (64,), "dm_curve": (60,), "time_phase": (48, 48), "freq_phase": (48, 48)}
 _PANEL_SIZE = 48

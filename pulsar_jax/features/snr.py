@@ -10,8 +10,8 @@ _MEDIAN_DIFFERENCE_PER_SIGMA = 0.6745 * np.sqrt(2)
 
 
 @np.errstate(all="ignore")
-def boxcar_snr(candidate: Candidate) -> float | None:
-    """None for a profile without measurable noise."""
+def best_boxcar(candidate: Candidate) -> tuple[float | None, float]:
+    """Its S/N, or None for a profile without measurable noise, and its width in turns."""
     panel = candidate.time_phase
     centred = panel - panel.mean(axis=1, keepdims=True)
     scale = np.abs(centred).max()
@@ -20,18 +20,13 @@ def boxcar_snr(candidate: Candidate) -> float | None:
     sigma = np.linalg.norm(differences[:, candidate.bins // 2]) / _MEDIAN_DIFFERENCE_PER_SIGMA
     if not sigma > 0:  # most bins are equal, as in a fold of few photons
         sigma = np.sqrt(np.square(differences).mean(axis=1).sum() / 2)
-    if not sigma > 0:
-        return None
-    return float(best_boxcar(centred.sum(axis=0) / scale)[0] / sigma)
-
-
-def best_boxcar(profile: np.ndarray) -> tuple[float, int, int]:
-    """The S/N, first bin and width of the best boxcar on a zero-mean profile with unit noise."""
-    widths, ends, norms = _boxcars(len(profile))
+    widths, ends, norms = _boxcars(candidate.bins)
+    profile = centred.sum(axis=0) / scale
     sums = np.concatenate([[0], profile, profile]).cumsum()
-    snr = (sums[ends] - sums[: len(profile)]) * norms
-    width, start = divmod(int(snr.argmax()), len(profile))
-    return float(snr[width, start]), start, int(widths[width])
+    heights = ((sums[ends] - sums[: candidate.bins]) * norms).max(axis=1)
+    return float(heights.max() / sigma) if sigma > 0 else None, float(
+        widths[heights.argmax()] / candidate.bins
+    )
 
 
 @functools.lru_cache(maxsize=64)

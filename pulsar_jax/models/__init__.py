@@ -10,10 +10,12 @@ from typing import Any
 import flax.linen as nn
 
 from pulsar_jax.errors import InputError
-from pulsar_jax.models import row_net, sgan
+from pulsar_jax.models import ccnn, row_net, sgan
 from pulsar_jax.models.ensemble import Ensemble
 
 _ARCHITECTURES: dict[str, type[nn.Module]] = {
+    "ccnn": ccnn.Ccnn,
+    "perceptron": sgan.Perceptron,
     "row_net": row_net.RowNet,
     "sgan_discriminator": sgan.Discriminator,
 }
@@ -29,7 +31,8 @@ def build_ensemble(networks: Mapping[str, Mapping[str, Any]]) -> Ensemble:
 def _build(architecture: str, options: Mapping[str, Any]) -> nn.Module:
     if architecture not in _ARCHITECTURES:
         raise InputError(f"unknown architecture {architecture!r}: choose from {', '.join(_ARCHITECTURES)}")
-    hashable: dict[str, Any] = {
-        name: tuple(value) if isinstance(value, list) else value for name, value in options.items()
-    }
-    return _ARCHITECTURES[architecture](**hashable)
+    return _ARCHITECTURES[architecture](**{name: _hashable(value) for name, value in options.items()})
+
+
+def _hashable(value: Any) -> Any:
+    return tuple(map(_hashable, value)) if isinstance(value, list | tuple) else value

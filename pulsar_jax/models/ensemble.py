@@ -1,18 +1,23 @@
-"""A model's networks and the logistic regression over their logits, as one function."""
+"""A model's networks and the rule that combines them, as one function."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import flax.linen as nn
 import jax
+import jax.numpy as jnp
 
 from pulsar_jax.models.convolution import SPECTRA
 
 
 @dataclasses.dataclass(frozen=True)
 class Ensemble:
-    """Its parameters are {"networks": {name: params}, "stack": {"weights": {name: w}, "bias": b}}."""
+    """Its parameters are {"networks": {name: params}, "stack": stack}.
+
+    The stack is {"weights": {name: w}, "bias": b} for a logistic regression over the networks' logits,
+    or {"shares": {name: share}} for a mean of their probabilities.
+    """
 
     networks: Mapping[str, nn.Module]
 
@@ -33,7 +38,22 @@ class Ensemble:
 
     def logits(self, variables: Any, batch: Mapping[str, jax.Array]) -> jax.Array:
         stack = variables["stack"]
-        return stack["bias"] + sum(
-            stack["weights"][name] * network.apply(variables["networks"][name], batch)
-            for name, network in self.networks.items()
+        each: dict[str, Any] = {
+            name: network.apply(variables["networks"][name], batch) for name, network in self.networks.items()
+        }
+        if "shares" not in stack:
+            return stack["bias"] + sum(stack["weights"][name] * logits for name, logits in each.items())
+        # The log-odds of the mean probability, taken in logarithms so that neither end saturates.
+        stacked, shares = (
+            jnp.stack(list(each.values()), axis=1),
+            jnp.stack([stack["shares"][name] for name in each]),
         )
+        pulsar, other = (
+            jax.nn.logsumexp(jax.nn.log_sigmoid(x) + jnp.log(shares), axis=1) for x in (stacked, -stacked)
+        )
+        return pulsar - other
+
+
+def equal_shares(names: Collection[str]) -> dict[str, Any]:
+    """The stack that gives the mean of the networks' probabilities."""
+    return {"shares": dict.fromkeys(names, 1 / len(names))}

@@ -1,4 +1,4 @@
-"""The discriminators and generators of Balakrishnan et al. (2021), one pair for each view."""
+"""The networks of Balakrishnan et al. (2021). Each sees one view."""
 
 from collections.abc import Mapping
 
@@ -36,12 +36,14 @@ class Discriminator(nn.Module):
         return (self.view,)
 
     def __call__(self, batch: Mapping[str, jax.Array], dropout_seed: jax.Array | None = None) -> jax.Array:
-        logits = self.class_logits(scale_to_unit_range(batch[self.view]), dropout_seed)
+        logits, _ = self.outputs(scale_to_unit_range(batch[self.view]), dropout_seed)
         return logits[:, 1] - logits[:, 0]
 
     @nn.compact
-    def class_logits(self, scaled: jax.Array, dropout_seed: jax.Array | None = None) -> jax.Array:
-        """(batch, 2): not a pulsar, and pulsar."""
+    def outputs(
+        self, scaled: jax.Array, dropout_seed: jax.Array | None = None
+    ) -> tuple[jax.Array, jax.Array]:
+        """The logits (batch, 2) of not a pulsar and pulsar, and the features that they are made from."""
         x = jnp.moveaxis(scaled, 0, -1)[..., None]
         for layer, (features, rate) in enumerate(zip(self.channels, self.dropout, strict=True)):
             # The paper pools after the activation. The two commute, and this order is cheaper.
@@ -51,7 +53,25 @@ class Discriminator(nn.Module):
         if self.hidden:
             x = nn.leaky_relu(nn.Dense(self.hidden, kernel_init=KERNEL_INIT)(x), 0.1)
             x = dropout(x, 0.5, dropout_seed, len(self.channels))
-        return nn.Dense(2, kernel_init=KERNEL_INIT)(x)
+        return nn.Dense(2, kernel_init=KERNEL_INIT)(x), x
+
+
+class Perceptron(nn.Module):
+    """The supervised baseline's network for a curve."""
+
+    view: str
+    hidden: tuple[int, ...]
+
+    @property
+    def views(self) -> tuple[str, ...]:
+        return (self.view,)
+
+    @nn.compact
+    def __call__(self, batch: Mapping[str, jax.Array], dropout_seed: jax.Array | None = None) -> jax.Array:
+        x = scale_to_unit_range(batch[self.view])
+        for features in self.hidden:
+            x = nn.relu(nn.Dense(features, kernel_init=KERNEL_INIT)(x))
+        return nn.Dense(1, kernel_init=KERNEL_INIT)(x)[:, 0]
 
 
 class Generator(nn.Module):

@@ -29,7 +29,13 @@ def probability(logit: ArrayLike) -> np.ndarray:
 def _full_line(row: Row) -> str:
     period_ms = None if row.period_s is None else 1e3 * row.period_s
     score = "" if row.logit is None else f"{probability(row.logit):.9f}"
-    numbers = ((period_ms, ".10g"), (row.dm, ".6g"), (row.snr, ".2f"), (row.logit, ".6f"))
+    numbers = (
+        (period_ms, ".10g"),
+        (row.dm, ".6g"),
+        (row.snr, ".2f"),
+        (row.logit, ".6f"),
+        (row.duty_cycle, ".4g"),
+    )
     cells = ("" if value is None else format(value, spec) for value, spec in numbers)
     return _csv_line([_as_text(row.path), score, "error" if row.error else "ok", row.error, *cells])
 
@@ -60,7 +66,9 @@ def _csv_line(cells: Iterable[str]) -> str:
 
 
 LAYOUTS = {
-    "csv": Layout("scores.csv", lambda _: "path,score,status,error,period_ms,dm,snr,logit\n", _full_line),
+    "csv": Layout(
+        "scores.csv", lambda _: "path,score,status,error,period_ms,dm,snr,logit,duty_cycle\n", _full_line
+    ),
     "pics": Layout("clfresult.txt", lambda _: "", _pics_line),
     "sgan": Layout("sgan_ai_score.csv", lambda _: "Filename,SGAN_score\n", _base_name_line, base_names=True),
     "compact": Layout(

@@ -13,7 +13,7 @@ from pulsar_jax import checkpoint, devices
 from pulsar_jax.candidate import Candidate
 from pulsar_jax.data.loading import in_blocks, load_blocks
 from pulsar_jax.errors import CandidateError, InputError
-from pulsar_jax.features import Batch, view_shapes
+from pulsar_jax.features import Batch, example_batch, view_shapes
 from pulsar_jax.model_metadata import Metadata, find_model
 from pulsar_jax.models import Ensemble, build_ensemble
 from pulsar_jax.scoring.layouts import probability
@@ -37,10 +37,7 @@ class Model:
     def __init__(self, metadata: Metadata, params: Any) -> None:
         self.metadata, self.params = metadata, params
         ensemble = build_ensemble(metadata.networks)
-        example = {
-            view: np.zeros((1, *shape), np.float32) for view, shape in view_shapes(self.recipe).items()
-        }
-        variables = _prepare(ensemble, devices.replicate(params), example)
+        variables = _prepare(ensemble, devices.replicate(params), example_batch(self.recipe))
         self._chunk_logits = functools.partial(_logits, ensemble, variables)
 
     @property

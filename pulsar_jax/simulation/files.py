@@ -7,7 +7,7 @@ from pathlib import Path
 from pulsar_jax import simulation
 from pulsar_jax.errors import InputError
 from pulsar_jax.formats.pfd_writer import pfd_bytes
-from pulsar_jax.output import atomic_open, progress
+from pulsar_jax.output import atomic_open, progress, require_empty
 from pulsar_jax.workers import map_in_order
 
 MAX_COUNT = 10**7
@@ -19,8 +19,7 @@ def write_survey(directory: Path, count: int, seed: int, pulsar_fraction: float)
         raise InputError(f"the count is {count}, outside the limit of 1 to {MAX_COUNT}")
     if seed < 0 or not 0 <= pulsar_fraction <= 1:
         raise InputError("the seed must not be negative, and the pulsar fraction must lie from 0 to 1")
-    if directory.exists() and any(directory.iterdir()):
-        raise InputError(f"{directory} is not empty: choose a new directory")
+    require_empty(directory)
     write = functools.partial(_write_candidates, directory, seed, pulsar_fraction)
     blocks = (range(start, min(start + 64, count)) for start in range(0, count, 64))
     with atomic_open(directory / "labels.csv") as file, progress("simulating", count) as bar:

@@ -6,18 +6,22 @@ import numpy as np
 
 from pulsar_jax.candidate import Candidate
 from pulsar_jax.simulation.dice import Dice
+from pulsar_jax.simulation.survey import Simulated
+
+# How much more often than noise each kind reaches a time-series fold. Those pipelines first sift out
+# periodic signals that do not peak in DM, and mostly search clusters that are known to hold pulsars.
+_AFTER_SIFTING = {"pulsar": 1.7, "narrowband": 0.2, "broadband": 0.4}
 
 
-def as_stored(candidate: Candidate, dice: Dice, incomplete_share: float) -> Candidate:
-    """Perhaps 8-bit panels; and for `incomplete_share` of candidates, no subbands or a single subint."""
+def as_stored(simulated: Simulated, dice: Dice, incomplete_share: float) -> Candidate:
+    """Perhaps 8-bit panels; and for about `incomplete_share`, no subbands or a single subint."""
+    candidate = simulated.candidate
     time_phase, freq_phase = candidate.time_phase, candidate.freq_phase
     assert freq_phase is not None
-    if dice.chance(incomplete_share):
-        lost = dice.weighted({"subbands": 60, "subints": 35, "both": 5})
-        if lost != "subbands":
-            time_phase = candidate.profile[None]
-        if lost == "subints":
-            return dataclasses.replace(candidate, time_phase=time_phase)
+    if dice.chance(0.35 * incomplete_share):
+        return dataclasses.replace(candidate, time_phase=candidate.profile[None])
+    if dice.chance(0.65 * incomplete_share * _AFTER_SIFTING.get(simulated.truth.kind, 1)):
+        time_phase = time_phase if dice.chance(0.93) else candidate.profile[None]
         dm = candidate.dm if dice.chance(0.8) else None
         return dataclasses.replace(candidate, time_phase=time_phase, freq_phase=None, freqs_mhz=None, dm=dm)
     if dice.chance(0.75):

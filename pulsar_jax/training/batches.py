@@ -18,6 +18,9 @@ class BatchSampler:
         self.any = functools.lru_cache(1)(self._any)
         self._order = functools.lru_cache(8)(self._shuffle)
 
+    def rng(self, purpose: str, step: int) -> np.random.Generator:
+        return host_rng(self._seed, purpose, step)
+
     def rehearsal(self, step: int, size: int) -> tuple[Batch, np.ndarray]:
         """Simulated views and labels, for a network that is being adapted to real ones."""
         assert self._splits.rehearsal is not None
@@ -59,4 +62,4 @@ class BatchSampler:
         )
 
     def _shuffle(self, purpose: str, population: int, number: int) -> np.ndarray:
-        return host_rng(self._seed, purpose, number).permutation(population)
+        return self.rng(purpose, number).permutation(population)

@@ -20,6 +20,8 @@ _RANGES: dict[str, tuple[float, float]] = {
     "batch_size": (4, 2**16),
     "validation_share": (0, 0.9),
     "steps_per_epoch": (0, 10**7),
+    "patience": (0, 10**6),
+    "made_up_share": (0, 1),
     "folds": (2, 10),
     "learning_rate": (1e-12, float("inf")),
     "pulsar_fraction": (0, 1),
@@ -49,11 +51,14 @@ def load_config(name: str, overrides: Mapping[str, str]) -> Config:
         _override(config, field, text)
     for field, value in flatten(config):
         if (limits := _RANGES.get(field.rpartition(".")[2])) and not all(
-            isinstance(item, int | float) and limits[0] <= item <= limits[1]
-            for item in (value if isinstance(value, list) else [value])
+            isinstance(item, int | float) and limits[0] <= item <= limits[1] for item in _items(value)
         ):
             raise InputError(f"config.{field} is {value}, outside {limits[0]:g} to {limits[1]:g}")
     return config
+
+
+def _items(value: Any) -> list[Any]:
+    return [item for each in value for item in _items(each)] if isinstance(value, list) else [value]
 
 
 def flatten(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -78,7 +83,7 @@ def _override(config: Config, field: str, text: str) -> None:
         value = None
     if isinstance(current, float) and type(value) is int:
         value = float(value)
-    value = list(value) if isinstance(value, tuple) else value
+    value = json.loads(json.dumps(value)) if isinstance(value, tuple) else value
     if type(value) is not type(current):
         raise InputError(f"--config.{field}={text} should be a value like {current}")
     *parents, name = field.split(".")

@@ -21,45 +21,47 @@ log = logging.getLogger(__name__)
 
 def run_to_end(trainer: Trainer, workdir: Workdir) -> None:
     """Trains from the latest checkpoint, and leaves the best model in the workdir."""
-    config, per_epoch = trainer.config, trainer.steps_per_epoch
-    total, history = trainer.total_steps, History()
-    if first := workdir.latest_step():
+    history, first = History(), workdir.latest_step()
+    if first:
         state, history = workdir.restore(first, trainer.blank_state())
         trainer.adopt(state)
-        log.info(
-            "resuming from step %d of %d" if first < total else "all %d of %d steps are done", first, total
-        )
+        log.info("resuming from step %d" if trainer.active(first) else "training finished at step %d", first)
     else:
         trainer.start()
 
-    saved_at = time.monotonic()
-    with _deferred_interrupts() as interrupted, progress("training", total, "step", first) as bar:
-        for done in range(first + 1, total + 1):
+    done, saved_at = first, time.monotonic()
+    with (
+        _deferred_interrupts() as interrupted,
+        progress("training", trainer.total_steps, "step", first) as bar,
+    ):
+        while trainer.active(done):
             try:
-                trainer.step(done - 1)
-                if done % per_epoch == 0:
-                    figures = trainer.finish_epoch(done // per_epoch)
-                    history.append({"epoch": done // per_epoch, "step": done, "networks": figures})
-                    accuracies = " ".join(f"{each['validation_accuracy']:.3f}" for each in figures.values())
-                    bar.set_postfix_str(f"validation accuracy {accuracies}", refresh=False)
+                _advance(trainer, done, history, bar)
             except FloatingPointError as error:
-                kept = (
-                    f"the checkpoint of step {step} is kept"
-                    if (step := workdir.latest_step())
-                    else "none was saved"
-                )
+                saved = workdir.latest_step()
+                kept = f"the checkpoint of step {saved} is kept" if saved else "there is no checkpoint yet"
                 raise FloatingPointError(f"{error}; {kept}. Try a lower learning rate") from None
+            done += 1
             _show_progress(bar, done - first)
-            stop = interrupted.is_set()
-            if (
-                stop
-                or done in (first + 1, total)
-                or time.monotonic() - saved_at >= config["checkpoint_every_s"]
-            ):
+            stop, due = (
+                interrupted.is_set(),
+                time.monotonic() - saved_at >= trainer.config["checkpoint_every_s"],
+            )
+            if stop or due or done == 1 or not trainer.active(done):
                 _save(trainer, workdir, done, history)
                 saved_at = time.monotonic()
             if stop:
                 raise KeyboardInterrupt(f"saved step {done}; the same command resumes")
+
+
+def _advance(trainer: Trainer, step: int, history: History, bar: Any) -> None:
+    trainer.step(step)
+    epoch, into_next = divmod(step + 1, trainer.steps_per_epoch)
+    if not into_next:
+        figures = trainer.finish_epoch(epoch)
+        history.append({"epoch": epoch, "step": step + 1, "networks": figures})
+        accuracies = " ".join(f"{each['validation_accuracy']:.3f}" for each in figures.values())
+        bar.set_postfix_str(f"validation accuracy {accuracies}", refresh=False)
 
 
 def _show_progress(bar: Any, steps_this_run: int) -> None:

@@ -7,17 +7,19 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from pulsar_jax.output import atomic_open
+from pulsar_jax.output import save_figure
 
 
 def save_learning_curves(history: Sequence[Mapping[str, Any]], path: Path) -> None:
-    epochs, names = [record["epoch"] for record in history], list(history[0]["networks"])
+    names = list(history[0]["networks"])
     figure = Figure(figsize=(1 + 3.2 * len(names), 5.5))
     grid = figure.subplots(2, len(names), sharex=True, squeeze=False)
     for name, losses, accuracy in zip(names, *grid, strict=True):
+        records = [record for record in history if name in record["networks"]]  # it may have stopped early
+        epochs = [record["epoch"] for record in records]
         for figure_name in history[0]["networks"][name]:
             axes = losses if figure_name.endswith("_loss") else accuracy
-            values = [record["networks"][name][figure_name] for record in history]
+            values = [record["networks"][name][figure_name] for record in records]
             axes.plot(
                 epochs, values, ".-", markersize=3, linewidth=1, label=figure_name.removesuffix("_loss")
             )
@@ -26,7 +28,7 @@ def save_learning_curves(history: Sequence[Mapping[str, Any]], path: Path) -> No
     grid[0, 0].set_ylabel("loss")
     grid[0, 0].legend(fontsize="small")
     grid[1, 0].set_ylabel("balanced validation accuracy")
-    _save(figure, path)
+    save_figure(figure, path)
 
 
 def save_samples(samples: Mapping[str, np.ndarray], path: Path) -> None:
@@ -46,9 +48,4 @@ def save_samples(samples: Mapping[str, np.ndarray], path: Path) -> None:
                 axes.imshow(
                     view, cmap="gray_r", vmin=-1, vmax=1, origin="lower", extent=extent, aspect="auto"
                 )
-    _save(figure, path)
-
-
-def _save(figure: Figure, path: Path) -> None:
-    with atomic_open(path, "wb") as file:
-        figure.savefig(file, format="png", dpi=100)
+    save_figure(figure, path)

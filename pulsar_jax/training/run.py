@@ -6,6 +6,7 @@ from pathlib import Path
 from pulsar_jax import devices
 from pulsar_jax.data.splits import Sources, Splits, load_splits
 from pulsar_jax.errors import InputError
+from pulsar_jax.evaluation.metrics import Outcomes
 from pulsar_jax.evaluation.report import format_summary, summarise
 from pulsar_jax.models import build_ensemble
 from pulsar_jax.output import write_json
@@ -62,6 +63,6 @@ def _starting_from(config: Config, start: Model) -> Config:
 def _test(workdir: Workdir, splits: Splits) -> str:
     """Through the stored model, as `score` will see it."""
     logits = splits.test.map(load_model(workdir.model).unchecked_logits)
-    result = summarise(splits.test.labels, probability(logits), logits, threshold=0.5)
+    result = summarise(Outcomes.of(splits.test.labels, probability(logits), logits))
     write_json(workdir.path / "test_metrics.json", {**result, "simulated": splits.test.simulated})
     return f"{'simulated ' if splits.test.simulated else ''}test data: {format_summary(result)}"

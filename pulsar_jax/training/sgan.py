@@ -16,6 +16,19 @@ from pulsar_jax.models.sgan import Discriminator, Generator, real_logit, scale_t
 from pulsar_jax.training.batches import BatchSampler
 from pulsar_jax.training.method import State
 
+_GENERATOR_LOSSES = ("fooling", "feature_matching", "bad")
+
+
+def feature_matching(fake: jax.Array, real: jax.Array) -> jax.Array:
+    """Salimans et al. (2016), section 3.1, averaged over features."""
+    return jnp.square(fake.mean(axis=0) - real.mean(axis=0)).mean()
+
+
+def pull_away(features: jax.Array) -> jax.Array:
+    """The mean squared cosine between different samples, which Dai et al. (2017) use to spread them out."""
+    count, units = len(features), features * jax.lax.rsqrt(jnp.square(features).sum(1, keepdims=True) + 1e-12)
+    return (jnp.square(units @ units.T) * (1 - jnp.eye(count))).sum() / (count * (count - 1))
+
 
 @dataclasses.dataclass(frozen=True)
 class Sgan:
@@ -31,6 +44,7 @@ class Sgan:
     real_target: tuple[float, float]
     fake_target: tuple[float, float]
     flip_share: float
+    generator_loss: str
 
     @classmethod
     def from_config(cls, network: Discriminator, name: str, config: Mapping[str, Any], steps: int) -> "Sgan":
@@ -38,6 +52,8 @@ class Sgan:
         shape, channels = view_shapes(config["recipe"])[network.view], tuple(spec["generator_channels"])
         if len(shape) == 2 and not (channels and all(size % 2 ** (len(channels) - 1) == 0 for size in shape)):
             raise InputError(f"generator_channels {channels} cannot double up to {shape}")
+        if config["sgan"]["generator_loss"] not in _GENERATOR_LOSSES:
+            raise InputError(f"config.sgan.generator_loss must be one of {', '.join(_GENERATOR_LOSSES)}")
         return cls(
             network.view,
             network.clone(view=""),  # a step sees only arrays, so views of one shape share its compilation
@@ -49,6 +65,7 @@ class Sgan:
             tuple(spec["real_target"]),
             tuple(spec["fake_target"]),
             config["sgan"]["flip_share"],
+            config["sgan"]["generator_loss"],
         )
 
     @property
@@ -59,7 +76,7 @@ class Sgan:
     def init(self, key: jax.Array) -> State:
         keys = jax.random.split(key)
         example = jnp.zeros((1, *self.generator.shape))
-        params = self.discriminator.init(keys[0], example, method="class_logits")["params"]
+        params = self.discriminator.init(keys[0], example, method="outputs")["params"]
         generator = self.generator.init(keys[1], jnp.zeros((1, self.latent_size)))["params"]
         # As in the authors' code, each of the three losses has its own Adam moments.
         moments = {
@@ -83,22 +100,31 @@ class Sgan:
         real, fake = scale_to_unit_range(batch["real"]), self._generate(state["generator"], latent[:half])
 
         def supervised_loss(params: Any) -> jax.Array:
-            logits = self._class_logits(params, scale_to_unit_range(batch["labelled"]), seeds[0])
+            logits, _ = self._outputs(params, scale_to_unit_range(batch["labelled"]), seeds[0])
             return optax.softmax_cross_entropy_with_integer_labels(logits, batch["labels"]).mean()
 
-        def real_or_fake_loss(params: Any, views: jax.Array, targets: Any, seed: jax.Array) -> jax.Array:
-            logits = real_logit(self._class_logits(params, views, seed))
-            return optax.sigmoid_binary_cross_entropy(logits, jnp.broadcast_to(targets, logits.shape)).mean()
+        def real_or_fake_loss(
+            params: Any, views: jax.Array, targets: jax.Array, seed: jax.Array, is_real: jax.Array
+        ) -> jax.Array:
+            logits, _ = self._outputs(params, views, seed)
+            loss = optax.sigmoid_binary_cross_entropy(real_logit(logits), targets).mean()
+            if self.generator_loss == "bad":  # Dai et al. also ask for confidence on real candidates
+                loss += is_real * optax.softmax_cross_entropy(logits, jax.nn.softmax(logits)).mean()
+            return loss
 
         def generator_loss(generator: Any, params: Any) -> jax.Array:
-            return real_or_fake_loss(params, self._generate(generator, latent[half:]), 1.0, seeds[3])
+            logits, features = self._outputs(params, self._generate(generator, latent[half:]), seeds[3])
+            if self.generator_loss == "fooling":
+                return jax.nn.softplus(-real_logit(logits)).mean()
+            loss = feature_matching(features, self._outputs(params, real, seeds[1])[1])
+            return loss + pull_away(features) if self.generator_loss == "bad" else loss
 
         carry, supervised = self._update(supervised_loss, state["params"], moments["supervised"])
         params, supervised_moments = carry
         (params, unsupervised_moments), (on_real, on_fake) = jax.lax.scan(
             lambda carry, inputs: self._update(real_or_fake_loss, *carry, *inputs),
             (params, moments["unsupervised"]),
-            (jnp.stack([real, fake]), targets, seeds[1:3]),
+            (jnp.stack([real, fake]), targets, seeds[1:3], jnp.array([1.0, 0.0])),
         )
         (generator, generator_moments), fooling = self._update(
             generator_loss, state["generator"], moments["generator"], params
@@ -139,10 +165,8 @@ class Sgan:
         updates, moments = self._adam.update(gradient, moments)
         return (optax.apply_updates(params, updates), moments), value
 
-    def _class_logits(self, params: Any, views: jax.Array, seed: jax.Array) -> Any:
-        return self.discriminator.apply(
-            {"params": params}, devices.keep_split(views), seed, method="class_logits"
-        )
+    def _outputs(self, params: Any, views: jax.Array, seed: jax.Array) -> Any:
+        return self.discriminator.apply({"params": params}, devices.keep_split(views), seed, method="outputs")
 
     def _generate(self, params: Any, latent: jax.Array) -> Any:
         return self.generator.apply({"params": params}, devices.keep_split(latent))

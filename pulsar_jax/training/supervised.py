@@ -6,12 +6,12 @@ from typing import Any, ClassVar
 
 import flax.linen as nn
 import jax
-import jax.numpy as jnp
 import numpy as np
 import optax
 
-from pulsar_jax.features import view_shapes
+from pulsar_jax.features import example_batch
 from pulsar_jax.training.batches import BatchSampler
+from pulsar_jax.training.made_up import with_made_up_negatives
 from pulsar_jax.training.method import State
 
 
@@ -27,6 +27,7 @@ class Supervised:
     learning_rate: float
     weight_decay: float
     decay_steps: int | None
+    made_up_share: float
 
     @classmethod
     def from_config(
@@ -40,6 +41,7 @@ class Supervised:
             optimizer["learning_rate"],
             optimizer["weight_decay"],
             steps if optimizer["cosine_decay"] else None,
+            config.get("made_up_share", 0.0),
         )
 
     @property
@@ -52,12 +54,14 @@ class Supervised:
         return optax.adamw(rate, weight_decay=self.weight_decay)
 
     def init(self, key: jax.Array) -> State:
-        example = {view: jnp.zeros((1, *shape)) for view, shape in view_shapes(self.recipe).items()}
-        params = self.network.init(key, example)["params"]
+        params = self.network.init(key, example_batch(self.recipe))["params"]
         return {"params": params, "moments": self._optimizer.init(params)}
 
     def batch(self, sampler: BatchSampler, step: int) -> Any:
-        return sampler.labelled(step, self.batch_size)
+        views, labels = sampler.labelled(step, self.batch_size)
+        if self.made_up_share:
+            views = with_made_up_negatives(views, labels, self.made_up_share, sampler.rng("made up", step))
+        return views, labels
 
     def loss_terms(self, params: Any, batch: Any, key: jax.Array) -> dict[str, jax.Array]:
         views, labels = batch

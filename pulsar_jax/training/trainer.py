@@ -1,6 +1,7 @@
 """A run's state: every network's training state, and the best that each has been on validation."""
 
 import functools
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -11,7 +12,9 @@ import numpy as np
 from pulsar_jax import devices
 from pulsar_jax.data.splits import Splits
 from pulsar_jax.errors import InputError
+from pulsar_jax.features import example_batch
 from pulsar_jax.models import build_ensemble
+from pulsar_jax.models.ensemble import equal_shares
 from pulsar_jax.randomness import device_key, host_rng
 from pulsar_jax.training.adapt import Adapt
 from pulsar_jax.training.batches import BatchSampler
@@ -29,14 +32,25 @@ _METHODS: dict[str, Callable[..., Method]] = {
 
 
 def check_trainable(config: Config) -> None:
-    for field, choices in (("method", _METHODS), ("keep", MERITS), ("stack", ("logistic", "fixed"))):
+    for field, choices in (
+        ("method", _METHODS),
+        ("keep", MERITS),
+        ("stack", ("logistic", "mean", "initial")),
+    ):
         if config[field] not in choices:
             raise InputError(f"config.{field} is {config[field]!r}: choose from {', '.join(choices)}")
     if config["batch_size"] % (4 * devices.count()):
         raise InputError(
             f"config.batch_size must be a multiple of {4 * devices.count()}, four for each device"
         )
-    if not config["validation_share"] and (config["keep"], config["stack"]) != ("last", "fixed"):
+    if config["stack"] == "initial" and "init" not in config:
+        raise InputError("config.stack is 'initial', which needs --init")
+    try:
+        for network in build_ensemble(config["networks"]).networks.values():
+            jax.eval_shape(network.init, jax.random.key(0), example_batch(config["recipe"]))
+    except (ValueError, TypeError, LookupError) as error:
+        raise InputError(f"config.networks cannot be built: {error}") from None
+    if not config["validation_share"] and (config["keep"], config["stack"]) != ("last", "initial"):
         raise InputError("config.validation_share is 0, but this config chooses its model on validation data")
 
 
@@ -91,6 +105,15 @@ class Trainer:
     def _zero_loss_sums(self) -> dict[str, dict[str, np.ndarray]]:
         return {name: {loss: np.zeros(()) for loss in method.losses} for name, method in self.methods.items()}
 
+    def active(self, step: int) -> dict[str, Method]:
+        """The networks still training at this step. One stops `patience` epochs after its best."""
+        epochs, patience = step // self.steps_per_epoch, self.config["patience"] or math.inf
+        return {
+            name: method
+            for name, method in self.methods.items()
+            if step < self.total_steps and epochs - self.state["best"][name]["epoch"] < patience
+        }
+
     def step(self, step: int) -> None:
         """Raises FloatingPointError when a loss or a parameter is no longer finite."""
         # Every network is under way before the first result is awaited.
@@ -101,7 +124,7 @@ class Trainer:
                 self._keys[name],
                 np.int32(step),
             )
-            for name, method in self.methods.items()
+            for name, method in self.active(step).items()
         }
         for name, (state, report) in results.items():
             losses, finite = jax.device_get(report)
@@ -114,9 +137,9 @@ class Trainer:
     def finish_epoch(self, epoch: int) -> dict[str, dict[str, float]]:
         """Validates each network, keeps it if it is its best yet, and gives the epoch's figures."""
         record, labels = {}, self._validation.labels
-        for name, network in self.networks.items():
+        for name in self.active(epoch * self.steps_per_epoch - 1):
             params, best = self.state["training"][name]["params"], self.state["best"][name]
-            chunk_logits = functools.partial(_logits, network, params)
+            chunk_logits = functools.partial(_logits, self.networks[name], params)
             logits = self._validation.map(functools.partial(devices.map_in_chunks, chunk_logits))
             if not np.isfinite(logits).all():
                 raise FloatingPointError(f"the validation loss of {name} is not finite in epoch {epoch}")
@@ -156,10 +179,10 @@ class Trainer:
         if self.config["stack"] == "logistic":
             logits = {name: each["logits"] for name, each in best.items()}
             stack = fit_stack(logits, self._validation.labels, self.config["prior_odds"])
-        elif self._initial:
+        elif self.config["stack"] == "initial":
             stack = self._initial["stack"]
         else:
-            stack = {"weights": dict.fromkeys(best, 1 / len(best)), "bias": 0.0}
+            stack = equal_shares(best)
         return {"networks": {name: each["params"] for name, each in best.items()}, "stack": stack}
 
 

@@ -1,9 +1,18 @@
-"""Cubic spline interpolation as a matrix."""
+"""Interpolating up and averaging down, as matrices."""
+
+import functools
 
 import numpy as np
 
 _POLE = np.sqrt(3) - 2
 _REACH = 30  # the pole's 30th power is below float64's rounding
+
+
+@functools.lru_cache(maxsize=512)
+def averaging_matrix(size: int, cells: int) -> np.ndarray:
+    """(cells, size): how much of each equal cell each sample covers."""
+    edges = np.arange(cells + 1)[:, None] * size / cells
+    return (np.diff(np.clip(edges - np.arange(size), 0, 1), axis=0) * cells / size).astype(np.float32)
 
 
 def cubic_spline_matrix(positions: np.ndarray, size: int) -> np.ndarray:

@@ -1,0 +1,41 @@
+"""95% intervals on metrics."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from pulsar_jax.evaluation.metrics import TITLES, Outcomes, metrics, proportions
+
+_Z = 1.96
+_RESAMPLES = 1000
+_MIN_RESAMPLES = 200
+_RESAMPLED_ROWS = 10**7  # large sets have narrow intervals, and need fewer resamples
+
+
+def intervals(outcomes: Outcomes, groups: np.ndarray) -> dict[str, tuple[float, float]]:
+    """A bootstrap over `groups`, which are equal for detections of one pulsar.
+
+    A bootstrap sees no doubt in 55 out of 55, so a proportion's interval is at least Wilson's.
+    """
+    draws = [metrics(outcomes, weights) for weights in resample_weights(groups)]
+    wilson = {name: wilson_interval(*counts) for name, counts in proportions(*outcomes.confusion()).items()}
+    result = {}
+    for name in TITLES:
+        if values := [draw[name] for draw in draws if not math.isnan(draw[name])]:
+            ends = [*np.percentile(values, (2.5, 97.5)).tolist(), *wilson.get(name, ())]
+            result[name] = (min(ends), max(ends))
+    return result
+
+
+def resample_weights(groups: np.ndarray) -> Iterator[np.ndarray]:
+    """How often each candidate is drawn, for each resample. The same groups give the same draws."""
+    rng, count = np.random.default_rng(0), groups.max() + 1
+    for _ in range(min(_RESAMPLES, max(_MIN_RESAMPLES, _RESAMPLED_ROWS // len(groups)))):
+        yield np.bincount(rng.integers(count, size=count), minlength=count)[groups]
+
+
+def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
+    spread = _Z * math.sqrt(successes * (trials - successes) / max(trials, 1) + _Z**2 / 4)
+    low, high = ((successes + _Z**2 / 2 + side * spread) / (trials + _Z**2) for side in (-1, 1))
+    return max(low, 0.0), min(high, 1.0)

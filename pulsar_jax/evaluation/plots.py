@@ -1,0 +1,57 @@
+"""Precision against recall, and where the errors lie (Balakrishnan et al. 2021, figures 9 and 10)."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from pulsar_jax.evaluation.intervals import wilson_interval
+from pulsar_jax.evaluation.metrics import Outcomes
+from pulsar_jax.output import save_figure
+
+_MOST_QUANTILES = 10
+_LEAST_IN_A_QUANTILE = 10
+
+
+def save_precision_recall(outcomes: Outcomes, path: Path) -> None:
+    others, pulsars = outcomes.found_by_rank()
+    recall, precision = pulsars / max(pulsars[-1], 1), pulsars / (pulsars + others)
+    figure = Figure(figsize=(5, 4.5), layout="constrained")
+    axes = figure.add_subplot(xlabel="recall", ylabel="precision", xlim=(0, 1.02), ylim=(0, 1.02))
+    axes.step(np.append(0, recall), np.append(precision[0], precision), where="pre")
+    if outcomes.passed.any():
+        last = outcomes.ranks[outcomes.passed].max()
+        axes.plot(recall[last], precision[last], "ko", label=f"threshold {outcomes.threshold:g}")
+        axes.legend(loc="lower left")
+    save_figure(figure, path)
+
+
+def save_rates_by_quantile(outcomes: Outcomes, properties: Mapping[str, np.ndarray], path: Path) -> None:
+    """`properties` are named by their axis labels. Bars span a quantile and a 95% interval."""
+    figure = Figure(figsize=(4 * len(properties), 6), layout="constrained")
+    grid = figure.subplots(2, len(properties), sharey="row", sharex="col", squeeze=False)
+    for row, label, title in zip(grid, (1, 0), ("recall", "false-positive rate"), strict=True):
+        row[0].set_ylabel(title)
+        for axes, (name, values) in zip(row, properties.items(), strict=True):
+            chosen = (outcomes.labels == label) & (values > 0)
+            _plot_rate(axes, values[chosen], outcomes.passed[chosen])
+            axes.set_xlabel("" if label else name)
+    save_figure(figure, path)
+
+
+def _plot_rate(axes: Axes, values: np.ndarray, passed: np.ndarray) -> None:
+    if not values.size:
+        return
+    quantiles = min(_MOST_QUANTILES, max(1, len(values) // _LEAST_IN_A_QUANTILE))
+    edges = np.quantile(values, np.arange(1, quantiles) / quantiles)
+    which = np.searchsorted(edges, values)  # equal values stay together
+    for quantile in np.unique(which):
+        inside, rate = values[which == quantile], passed[which == quantile]
+        middle, ends = np.median(inside), wilson_interval(int(rate.sum()), len(rate))
+        axes.plot(
+            [inside.min(), inside.max()], [rate.mean()] * 2, "C0", [middle] * 2, ends, "C0", linewidth=1
+        )
+        axes.plot(middle, rate.mean(), "C0o")
+    axes.set_xscale("log")
