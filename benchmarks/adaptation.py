@@ -64,9 +64,9 @@ def errors(title: str, labels: np.ndarray, scores: np.ndarray) -> dict[str, int]
 
 def on_simulated(draws: int, overrides: list[str]) -> dict[str, object]:
     with tempfile.TemporaryDirectory() as directory:
-        survey = write_npz_survey(Path(directory, "survey"), seed=1, count=3000, pulsar_fraction=0.01)
+        survey = write_npz_survey(Path(directory, "survey"), seed=11, count=3000, pulsar_fraction=0.01)
         # A tenth of the test data are pulsars, so that misses can be counted.
-        paths, labels = write_npz_survey(Path(directory, "test"), seed=2, count=3000, pulsar_fraction=0.1)
+        paths, labels = write_npz_survey(Path(directory, "test"), seed=12, count=3000, pulsar_fraction=0.1)
         before = errors("simulated, default", labels, pulsar_jax.load_model().score(paths))
         after = [
             errors(f"simulated, draw {seed}", labels, finetune(*survey, seed, overrides).score(paths))

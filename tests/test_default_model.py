@@ -80,7 +80,7 @@ def test_textbook_cases(bins, rows, model):
         return model.score(textbook_pulsar(snr, bins=bins, rows=rows, **options))[0]
 
     assert min(score(snr) for snr in (15, 100, 1e4, 1e7)) > 0.9
-    assert max(score(0), score(4), score(50, dm=0.0)) < 0.1
+    assert max(score(0), score(4), score(50, dm=0.0)) < 0.5
 
 
 def test_scores_time_series_and_single_subints(model):

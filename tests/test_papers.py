@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import h5py
 import jax
@@ -141,3 +142,15 @@ def test_files_that_cannot_make_one_model_are_refused(data, tmp_path):
     ):
         with pytest.raises(InputError, match=message):
             import_files([data / name for name in names], tmp_path)
+
+
+def test_a_panel_discriminator_saved_by_keras_3_gives_keras_outputs(tmp_path):
+    path = Path(__file__).parent / "fixtures/freq_phase_discriminator.h5"
+    import_files([path], tmp_path / "model")
+    panels = np.random.default_rng(0).uniform(-1.5, 1.5, (4, 48, 48)).clip(-1, 1)
+    printed_by_keras = [0.5528478622436523, 0.5748421549797058, 0.575354278087616, 0.5403428077697754]
+    with jax.default_matmul_precision("highest"):
+        scores = pulsar_jax.load_model(tmp_path / "model").predict({"freq_phase": panels})
+    np.testing.assert_allclose(scores, printed_by_keras, rtol=0, atol=1e-6)
+    with pytest.raises(InputError, match="either time or freq"):
+        import_files([shutil.copy(path, tmp_path / "best.h5")], tmp_path / "other")

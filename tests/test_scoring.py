@@ -126,6 +126,7 @@ def test_other_pipelines_formats(beam, model, smoke):
         "compact": ("pics_scores.csv", "filename,smoke\na.pfd,{0}\nno_extension,{1}\n"),
     }
     scores = [f"{score:.9f}" for score in model.score(["a.pfd", "no_extension"])]
+    (beam / "clfresult.txt").write_text("earlier.pfd 1.000000000\n")
     for name, (file, text) in expected.items():
         assert "empty.ar" in run("score", beam, f"--model={smoke}", f"--format={name}", status=3).stderr
         assert (beam / file).read_text() == text.format(*scores, beam=beam)

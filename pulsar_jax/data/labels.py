@@ -49,8 +49,9 @@ def read_labels(sources: Iterable[str]) -> list[Label]:
 
 
 def is_label_file(path: str) -> bool:
+    """By its header: without one, labels cannot be told from scores of 0 and 1."""
     try:
-        return next(_read_file(path), None) is not None
+        return next(read_table(path, _COLUMNS, is_value=lambda _: False), None) is not None
     except InputError:
         return False
 

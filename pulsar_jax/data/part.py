@@ -7,6 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from pulsar_jax.features import Batch
+from pulsar_jax.randomness import host_rng
 
 _BLOCK = 4096
 
@@ -32,6 +33,12 @@ class Part:
 
     def subset(self, mask: np.ndarray) -> "Part":
         return dataclasses.replace(self, rows=self.rows[mask], labels=self.labels[mask])
+
+    def folds(self, count: int, seed: int) -> np.ndarray:
+        """Each row's fold, with each class spread evenly over them."""
+        order, folds = host_rng(seed, "folds").permutation(len(self)), np.empty(len(self), int)
+        folds[order[np.argsort(self.labels[order], kind="stable")]] = np.arange(len(self)) % count
+        return folds
 
     def map(self, function: Callable[[Batch], np.ndarray]) -> np.ndarray:
         """Applies a function to all the views, a block at a time."""

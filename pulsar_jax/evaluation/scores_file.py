@@ -1,4 +1,4 @@
-"""Reads scores back, in any layout that `score` writes."""
+"""Reads scores back, as `score` wrote them or a spreadsheet saved them."""
 
 import dataclasses
 import math
@@ -12,7 +12,11 @@ from pulsar_jax.data.tables import Record, parse_number, read_table
 from pulsar_jax.errors import InputError
 
 _OPTIONAL = ("logit", "period_ms", "dm", "snr", "duty_cycle")
-_COLUMNS = {"path": NAME_HEADINGS, "score": ("score", "sgan_score"), **{name: (name,) for name in _OPTIONAL}}
+_COLUMNS = {
+    "path": NAME_HEADINGS,
+    "score": ("score", "sgan_score", "pulsar_jax"),
+    **{name: (name,) for name in _OPTIONAL},
+}
 
 
 @dataclasses.dataclass(frozen=True)

@@ -13,7 +13,7 @@ from pulsar_jax.errors import InputError
 from pulsar_jax.models import ccnn, row_net, sgan
 from pulsar_jax.models.ensemble import Ensemble
 
-_ARCHITECTURES: dict[str, type[nn.Module]] = {
+ARCHITECTURES: dict[str, type[nn.Module]] = {
     "ccnn": ccnn.Ccnn,
     "perceptron": sgan.Perceptron,
     "row_net": row_net.RowNet,
@@ -29,9 +29,9 @@ def build_ensemble(networks: Mapping[str, Mapping[str, Any]]) -> Ensemble:
 
 
 def _build(architecture: str, options: Mapping[str, Any]) -> nn.Module:
-    if architecture not in _ARCHITECTURES:
-        raise InputError(f"unknown architecture {architecture!r}: choose from {', '.join(_ARCHITECTURES)}")
-    return _ARCHITECTURES[architecture](**{name: _hashable(value) for name, value in options.items()})
+    if architecture not in ARCHITECTURES:
+        raise InputError(f"unknown architecture {architecture!r}: choose from {', '.join(ARCHITECTURES)}")
+    return ARCHITECTURES[architecture](**{name: _hashable(value) for name, value in options.items()})
 
 
 def _hashable(value: Any) -> Any:

@@ -12,7 +12,6 @@ from pulsar_jax.data.splits import Splits
 from pulsar_jax.evaluation.metrics import Outcomes
 from pulsar_jax.evaluation.report import summarise
 from pulsar_jax.output import progress, write_json
-from pulsar_jax.randomness import host_rng
 from pulsar_jax.scoring.layouts import probability
 from pulsar_jax.scoring.model import Model
 from pulsar_jax.training.config import Config
@@ -56,9 +55,7 @@ def compare(labels: np.ndarray, before: np.ndarray, after: np.ndarray) -> dict[s
 def _held_out_logits(config: Config, splits: Splits, start: Model) -> np.ndarray:
     """Each labelled candidate's logit from a model that was adapted without it."""
     labelled, folds = splits.labelled, config["folds"]
-    order = host_rng(config["seed"], "folds").permutation(len(labelled))
-    fold_of = np.empty(len(labelled), int)
-    fold_of[order[np.argsort(labelled.labels[order], kind="stable")]] = np.arange(len(labelled)) % folds
+    fold_of = labelled.folds(folds, config["seed"])
     logits = np.empty(len(labelled), np.float32)
     with progress("cross-validating", folds, "fold") as bar:
         for fold in range(folds):

@@ -26,6 +26,7 @@ from fold_writers import (
 )
 
 from pulsar_jax import CandidateError, extract_features, read
+from pulsar_jax.features import RECIPE_NAMES
 
 ROUNDS = int(os.environ.get("PULSAR_JAX_FUZZ_ROUNDS", "400"))
 INTEGERS = (0, 1, -1, 2, 3, 4, 5, 6, 255, 2**14, 2**16, 2**22, 2**31 - 1, -(2**31))
@@ -105,7 +106,7 @@ def test_mutated_files(tmp_path, name):
         rng = random.Random(f"{name} {attempt}")
         path.write_bytes(rng.choice((mutate, mutate_inside))(original, rng))
         try:
-            views = extract_features(read(path), "sgan")
+            views = extract_features(read(path), RECIPE_NAMES[attempt % len(RECIPE_NAMES)])
         except CandidateError:
             refused += 1
         else:
