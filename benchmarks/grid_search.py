@@ -1,7 +1,7 @@
 """Cross-validates a config over a grid of values, by F-score, as the CCNN paper chose its layers.
 
 example:
-  python benchmarks/grid_search.py --config=v_ccnn --grid optimizer.learning_rate 1e-3 3e-4 --grid batch_size 32 64
+  python benchmarks/grid_search.py --config=v_ccnn --grid optimizer.learning_rate 1e-3 3e-4
 """
 
 import dataclasses

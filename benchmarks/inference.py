@@ -1,4 +1,4 @@
-"""Times the paper's SGAN, from views to scores, beside the same network and weights in Keras.
+"""Times the paper's SGAN beside the same network and weights in Keras, and the default model, from views.
 
 Keras comes with `pip install ".[benchmark]"`. Without it, only this package is timed.
 """
@@ -12,6 +12,7 @@ import numpy as np
 from subjects import simulated_views, untrained_model
 from timing import parser_for, save_results, seconds, time_side_by_side
 
+from pulsar_jax import load_model
 from pulsar_jax.features import Batch
 
 _PEER_BATCHES = (16, 32, 64, 128, 256)
@@ -39,29 +40,29 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=1024, help="candidates in each timed call")
     parser.add_argument("--repeats", type=int, default=7)
     flags = parser.parse_args()
-    model = untrained_model("sgan_full")
-    views = simulated_views(model.recipe, flags.count)
-    scorers = {"pulsar_jax": model.logits}
+    sgan, default = untrained_model("sgan_full"), load_model("default")
+    views, default_views = (simulated_views(model.recipe, flags.count) for model in (sgan, default))
+    calls = {"SGAN": functools.partial(sgan.logits, views)}
     if importlib.util.find_spec("keras"):
         import keras_peers
 
-        batch, scorer = at_best_batch(keras_peers.scorer(model), simulated_views(model.recipe, 256))
-        scorers[f"Keras, batch {batch}"] = scorer
+        batch, scorer = at_best_batch(keras_peers.scorer(sgan), simulated_views(sgan.recipe, 256))
+        calls[f"SGAN in Keras, batch {batch}"] = functools.partial(scorer, views)
+    peer = list(calls)[-1]
+    calls["default model"] = functools.partial(default.logits, default_views)
 
-    timings = time_side_by_side(
-        {name: functools.partial(f, views) for name, f in scorers.items()}, flags.repeats
-    )
-    ours, results = model.logits(views), {}
+    timings = time_side_by_side(calls, flags.repeats)
+    difference = float(np.abs(calls[peer]() - calls["SGAN"]()).max())
+    if difference > 1e-3:
+        raise SystemExit(f"{peer} disagrees with the SGAN here by {difference:g} in the logit")
     for name, timing in timings.items():
-        difference = float(np.abs(scorers[name](views) - ours).max())
-        if difference > 1e-3:
-            raise SystemExit(f"{name} disagrees with pulsar_jax by {difference:g} in the logit")
-        ratio = timing.median / timings["pulsar_jax"].median
         print(
-            f"{name:<18}{timing.describe(flags.count)}  time x{ratio:.2f}  "
-            f"first call {timing.first_call - timing.median:+.1f} s  logits differ by {difference:.0e}"
+            f"{name:<26}{timing.describe(flags.count):<36}{timings[peer].median / timing.median:6.1f}x   "
+            f"first call {timing.first_call - timing.median:+.1f} s"
         )
-        results[name] = {**dataclasses.asdict(timing), "candidates": flags.count, "difference": difference}
+    print(f"Speeds are against {peer}, whose logits are within {difference:.0e} of the SGAN's.")
+    results = {name: dataclasses.asdict(timing) for name, timing in timings.items()}
+    results |= {"candidates": flags.count, "logit_difference": difference}
     save_results(flags.output, results)
 
 

@@ -121,7 +121,8 @@ def main() -> None:
         results.setdefault((name, labelled), []).append(result)
 
     widths = config["networks"]["time_phase"]["options"]["channels"]
-    title = f"{'Simulated survey' if pool.test.simulated else ', '.join(sources.data)}; panel networks of widths {widths}"
+    origin = "Simulated survey" if pool.test.simulated else ", ".join(sources.data)
+    title = f"{origin}; panel networks of widths {widths}"
     rows = []
     for (name, labelled), draws in results.items():
         for view in draws[0]:

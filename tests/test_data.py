@@ -6,6 +6,7 @@ from commands import read_rows, run
 
 import pulsar_jax
 from pulsar_jax import InputError
+from pulsar_jax.data.signatures import same_fingerprints
 from pulsar_jax.data.splits import PARTS, Sources, load_splits
 from pulsar_jax.features import VIEWS
 from pulsar_jax.training.batches import BatchSampler
@@ -45,6 +46,20 @@ def test_a_dataset_and_its_files_are_the_same_training_data(dataset, survey):
     from_files = splits_of(data=[survey], labels=[survey / "labels.csv"])
     assert splits_of(data=[dataset]).describe() == from_files.describe()
     assert from_files.describe()["counts"] == {"labelled": 32, "unlabelled": 0, "validation": 8, "test": 0}
+
+
+def test_one_changed_label_changes_the_fingerprint_and_rounding_does_not(survey, tmp_path):
+    rows = read_rows(survey / "labels.csv")
+    for row in rows:
+        write_arrays(survey / row["path"], tmp_path / row["path"].removesuffix(".pfd"))
+
+    def fingerprint(data, flipped):
+        lines = [f"{row['path']},{int(row['label']) ^ (row is flipped)}" for row in rows]
+        (tmp_path / "labels.csv").write_text("\n".join(lines))
+        return splits_of(data=[data], labels=[tmp_path / "labels.csv"]).describe()["fingerprint"]
+
+    assert same_fingerprints(fingerprint(survey, None), fingerprint(tmp_path, None))
+    assert not same_fingerprints(fingerprint(tmp_path, None), fingerprint(tmp_path, rows[3]))
 
 
 def test_extract_reports_bad_files_and_overwrites_nothing(dataset, survey, tmp_path):

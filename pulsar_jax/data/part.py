@@ -17,7 +17,7 @@ class Part:
     source: Callable[[np.ndarray], Batch]
     rows: np.ndarray
     labels: np.ndarray
-    fingerprint: str
+    fingerprint: list[float]
     simulated: bool
 
     def __len__(self) -> int:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import hashlib
 import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -13,6 +12,7 @@ from pulsar_jax.data.join import join_labels
 from pulsar_jax.data.labels import UNLABELLED, read_labels
 from pulsar_jax.data.part import Part
 from pulsar_jax.data.pool import Pool, read_pool
+from pulsar_jax.data.signatures import fingerprint, signatures_of
 from pulsar_jax.data.simulated import SimulatedSurvey
 from pulsar_jax.errors import InputError
 from pulsar_jax.features import Batch
@@ -49,7 +49,7 @@ class Splits:
         return {
             "simulated": self.labelled.simulated,
             "counts": {name: len(part) for name, part in parts.items()},
-            "fingerprint": _digest(*(part.fingerprint.encode() for part in parts.values())),
+            "fingerprint": [part.fingerprint for part in parts.values()],
         }
 
 
@@ -86,7 +86,7 @@ def _simulated_parts(settings: Mapping[str, Any], recipe: str, needed: Sequence[
     survey = SimulatedSurvey(settings["seed"], sizes, settings["pulsar_fraction"], recipe, incomplete_share)
     everything = np.arange(sum(sizes))
     # The first few candidates stand for the simulator and the recipe, which may change between releases.
-    sample = _digest(*(values.round(2) + 0 for values in survey.views(everything[:8]).values()))
+    sample = fingerprint(signatures_of(survey.views(everything[:8])), survey.labels[:8])
 
     preload = functools.cache(lambda: survey.draw(everything))
 
@@ -98,7 +98,7 @@ def _simulated_parts(settings: Mapping[str, Any], recipe: str, needed: Sequence[
     parts = {}
     for name, rows in zip(PARTS, np.split(everything, np.cumsum(sizes[:-1])), strict=True):
         labels = np.full(len(rows), UNLABELLED, np.int8) if name == "unlabelled" else survey.labels[rows]
-        parts[name] = Part(views, rows, labels, _digest(sample.encode(), labels), simulated=True)
+        parts[name] = Part(views, rows, labels, sample, simulated=True)
     return parts
 
 
@@ -128,7 +128,11 @@ def _file_parts(sources: Sources, config: Mapping[str, Any], needed: Sequence[st
     }
     return {
         name: Part(
-            pool.views, rows[mask], labels[mask], _digest(pool.digests[rows[mask]], labels[mask]), False
+            pool.views,
+            rows[mask],
+            labels[mask],
+            fingerprint(pool.signatures[rows[mask]], labels[mask]),
+            False,
         )
         for name, (wanted, mask) in chosen.items()
         if wanted
@@ -145,13 +149,9 @@ def _merge_copies(pool: Pool, given: np.ndarray) -> tuple[np.ndarray, np.ndarray
     for row in np.flatnonzero((labels == 0) & (merged[pool.identities] == 1))[:1]:
         twin = np.flatnonzero((pool.identities == pool.identities[row]) & (labels == 1))[0]
         raise InputError(f"{pool.names[row]} and {pool.names[twin]} are copies, labelled differently")
-    # Ordered by content, so that neither file names nor the order of arguments can change a run.
-    order = np.lexsort((pool.digests, -pool.roles))
+    # Ordered by content, so that the split depends neither on file names nor on the order of arguments.
+    order = np.lexsort((pool.signatures[:, 0], -pool.roles))
     rows = order[np.sort(np.unique(pool.identities[order], return_index=True)[1])]
     if copies := len(labels) - len(rows):
         log.warning("%d candidates are copies of others, and each is used once", copies)
     return rows, merged[pool.identities[rows]]
-
-
-def _digest(*pieces: Any) -> str:
-    return hashlib.sha256(b"".join(pieces)).hexdigest()[:16]

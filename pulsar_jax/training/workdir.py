@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pulsar_jax import checkpoint
+from pulsar_jax.data.signatures import same_fingerprints
 from pulsar_jax.errors import InputError
 from pulsar_jax.model_metadata import WORKDIR_MODEL
 from pulsar_jax.output import atomic_open, lock, write_json
@@ -49,7 +50,9 @@ class Workdir:
                 write_json(
                     self.path / _RUN_FILE, {"format_version": FORMAT_VERSION, "config": config, "data": data}
                 )
-            elif stored["data"] != data:
+            elif stored["data"]["counts"] != data["counts"] or not same_fingerprints(
+                stored["data"]["fingerprint"], data["fingerprint"]
+            ):
                 raise self._refusal("a run on other data or labels")
             yield
 
