@@ -18,6 +18,7 @@ from threadpoolctl import threadpool_limits
 from timing import parser_for, save_results, time_side_by_side
 
 import pulsar_jax
+from pulsar_jax.data.loading import in_blocks, load_blocks
 from pulsar_jax.features import RECIPE_NAMES
 from pulsar_jax.simulation.files import write_survey
 
@@ -33,21 +34,28 @@ _REAL_FILES = {
 
 
 def load_all(paths: list[Path], recipe: str | None) -> None:
+    """In blocks, as `score`, `extract` and `train` do."""
+    if recipe:
+        list(load_blocks(in_blocks(list(map(str, paths))), recipe))
+    else:
+        for path in paths:
+            pulsar_jax.read(path)
+
+
+def load_singly(paths: list[Path]) -> None:
     for path in paths:
-        candidate = pulsar_jax.read(path)
-        if recipe:
-            pulsar_jax.extract_features(candidate, recipe)
+        pulsar_jax.extract_features(pulsar_jax.read(path), "matched")
 
 
 def time_formats(files: dict[str, list[Path]]) -> dict[str, object]:
     stages = {"read": None, **{f"+ {recipe}": recipe for recipe in RECIPE_NAMES}}
-    print(f"{'ms a file, one core':<24}{'MB':>6}" + "".join(f"{stage:>12}" for stage in stages))
+    print(f"{'ms a file, one core':<24}{'MB':>6}" + "".join(f"{stage:>12}" for stage in (*stages, "singly")))
     results = {}
     for name, paths in files.items():
         paths = paths * max(1, 30 // len(paths))
         with threadpool_limits(1):
             calls = {stage: functools.partial(load_all, paths, recipe) for stage, recipe in stages.items()}
-            timings = time_side_by_side(calls, repeats=9)
+            timings = time_side_by_side(calls | {"singly": functools.partial(load_singly, paths)}, repeats=5)
         megabytes = sum(path.stat().st_size for path in paths) / len(paths) / 1e6
         print(
             f"{name:<24}{megabytes:6.2f}"

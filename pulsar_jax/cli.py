@@ -1,6 +1,8 @@
 """What every command shares: flag parsing, logging, and a user's mistake as one line."""
 
 import argparse
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -43,6 +45,9 @@ def run(parse: Callable[[list[str]], argparse.Namespace], main: Callable[[argpar
         log.addHandler(logging.StreamHandler(sys.stderr))
         log.setLevel(logging.INFO)
         log.propagate = False
+        # Importing JAX makes so many lasting objects that scanning them takes a fifth of a short run.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
         try:
             return main(flags)
         except KeyboardInterrupt as interrupt:

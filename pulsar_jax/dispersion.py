@@ -1,7 +1,6 @@
 """The cold-plasma delay, and whole-bin rotation in pulse phase."""
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 from numpy.typing import ArrayLike
 
 # The conventional value that PRESTO and PSRCHIVE use, in s MHz^2 cm^3 / pc.
@@ -29,7 +28,9 @@ def rotate_left(profiles: np.ndarray, shift_bins: np.ndarray) -> np.ndarray:
     Each rotation is a window on two copies of the profile, so the work is one gather of whole rows.
     """
     *rows, bins = profiles.shape
-    twice = np.concatenate([profiles, profiles], axis=-1).reshape(-1)
-    windows = as_strided(twice, (twice.size - bins + 1, bins), twice.strides * 2, writeable=False)
+    twice = np.repeat(profiles.reshape(-1, bins), 2, axis=0)
+    # A window is one opaque item, which NumPy copies without looking inside.
+    window = np.dtype((np.void, bins * twice.itemsize))
+    windows = np.ndarray(twice.size - bins + 1, window, twice, strides=(twice.itemsize,))
     starts = np.arange(0, twice.size, 2 * bins).reshape(rows)
-    return windows[starts + shift_bins % bins]
+    return windows[(starts + shift_bins % bins)[..., None]].view(twice.dtype)

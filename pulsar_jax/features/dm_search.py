@@ -5,7 +5,7 @@ import numpy as np
 from pulsar_jax.candidate import Candidate
 from pulsar_jax.dispersion import delay_s, prepfold_dm_half_span, rotate_left, whole_bins
 
-_BLOCK_VALUES = 2**17
+_BLOCK_VALUES = 2**18
 
 
 def chi_square_curve(candidate: Candidate, trials: int) -> np.ndarray | None:
@@ -22,10 +22,9 @@ def chi_square_curve(candidate: Candidate, trials: int) -> np.ndarray | None:
 
     centred = panel - panel.mean(axis=1, keepdims=True)
     centred = (centred / np.abs(centred).max()).astype(np.float32)
-    over_subbands = np.ones(len(panel), np.float32)
-    step = max(1, _BLOCK_VALUES // panel.size)
-    profiles = np.concatenate(
-        [over_subbands @ rotate_left(centred, shifts[at : at + step]) for at in range(0, trials, step)],
-        dtype=np.float64,
-    )
+    step = max(1, _BLOCK_VALUES // (trials * candidate.bins))
+    profiles = np.zeros((trials, candidate.bins))
+    for start in range(0, len(panel), step):
+        rotated = rotate_left(centred[start : start + step], shifts[:, start : start + step])
+        profiles += np.ones(rotated.shape[1], np.float32) @ rotated
     return np.einsum("ij,ij->i", profiles, profiles)

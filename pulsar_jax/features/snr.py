@@ -16,7 +16,7 @@ def best_boxcar(candidate: Candidate) -> tuple[float | None, float]:
     centred = panel - panel.mean(axis=1, keepdims=True)
     scale = np.abs(centred).max()
     # Differences two bins apart are blind to a wide pulse and to prepfold's blur between neighbours.
-    differences = np.sort(np.abs(centred - np.roll(centred, 2, axis=1)) / scale)
+    differences = np.sort(np.abs(centred - centred[:, np.arange(-2, candidate.bins - 2)]) / scale)
     sigma = np.linalg.norm(differences[:, candidate.bins // 2]) / _MEDIAN_DIFFERENCE_PER_SIGMA
     if not sigma > 0:  # most bins are equal, as in a fold of few photons
         sigma = np.sqrt(np.square(differences).mean(axis=1).sum() / 2)

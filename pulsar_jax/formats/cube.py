@@ -10,7 +10,7 @@ from pulsar_jax.errors import CandidateError
 
 MAX_CUBE_VALUES = 2**30
 MAX_CUBE_PROFILES = 2**23
-_BLOCK_BYTES = 2**18
+_BLOCK_BYTES = 2**20
 
 
 def check_cube_shape(subints: int, subbands: int, bins: int) -> None:
