@@ -1,9 +1,10 @@
 """The one module that knows about devices: parameters are on all of them, and batches are split."""
 
-import collections
 import functools
+import math
 import os
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,10 +12,12 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from pulsar_jax.workers import usable_cores
+
 T = TypeVar("T")
 
 _AXIS = "batch"
-_CPU_CHUNK = 32  # a chunk's activations stay in cache
+_CPU_CHUNK_BYTES = 2**19  # of views, so that their activations stay in cache
 _ACCELERATOR_CHUNK = 1024
 _CHUNKS_IN_FLIGHT = 4
 
@@ -78,14 +81,30 @@ def map_in_chunks(function: Callable[[Any], jax.Array], batch: Mapping[str, np.n
     It therefore compiles once, and memory is bounded whatever the size of the batch.
     """
     total = len(next(iter(batch.values())))
-    size = count() * (_CPU_CHUNK if on_cpu() else _ACCELERATOR_CHUNK)
-    results, running = [np.zeros(0, np.float32)], collections.deque[jax.Array]()
-    for start in range(0, total, size):
-        chunk = {name: _padded(values[start : start + size], size) for name, values in batch.items()}
-        running.append(function(split(chunk)))
-        if len(running) > _CHUNKS_IN_FLIGHT:
-            results.append(np.asarray(running.popleft()))
-    return np.concatenate([*results, *map(np.asarray, running)])[:total]
+    if not total:
+        return np.zeros(0, np.float32)
+    fitting = max(1, _CPU_CHUNK_BYTES // sum(values[0].nbytes for values in batch.values()))
+    size = count() * (2 ** int(math.log2(fitting)) if on_cpu() else _ACCELERATOR_CHUNK)
+
+    def launch(start: int) -> jax.Array:
+        return function(
+            split({name: _padded(values[start : start + size], size) for name, values in batch.items()})
+        )
+
+    results, later = [launch(0)], range(size, total, size)
+    if later and on_cpu() and count() == 1:
+        # XLA shares such small products between cores poorly, so each core takes chunks of its own.
+        results += _cpu_threads().map(lambda start: launch(start).block_until_ready(), later)
+    else:
+        for start in later:
+            results[max(0, len(results) - _CHUNKS_IN_FLIGHT)].block_until_ready()
+            results.append(launch(start))
+    return np.concatenate(results)[:total]
+
+
+@functools.cache
+def _cpu_threads() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(usable_cores())
 
 
 def _padded(values: np.ndarray, size: int) -> np.ndarray:

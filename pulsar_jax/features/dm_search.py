@@ -1,11 +1,13 @@
 """The DM curve as prepfold's plots and both papers define it."""
 
+import itertools
+
 import numpy as np
 
 from pulsar_jax.candidate import Candidate
 from pulsar_jax.dispersion import delay_s, prepfold_dm_half_span, rotate_left, whole_bins
 
-_BLOCK_VALUES = 2**18
+_BLOCK_VALUES = 2**19
 
 
 def chi_square_curve(candidate: Candidate, trials: int) -> np.ndarray | None:
@@ -22,9 +24,12 @@ def chi_square_curve(candidate: Candidate, trials: int) -> np.ndarray | None:
 
     centred = panel - panel.mean(axis=1, keepdims=True)
     centred = (centred / np.abs(centred).max()).astype(np.float32)
-    step = max(1, _BLOCK_VALUES // (trials * candidate.bins))
+    # Blocks of subbands and of trials, so that the rotated copies stay in cache.
+    subbands = min(len(panel), max(16, _BLOCK_VALUES // (trials * candidate.bins)))
+    step = max(1, _BLOCK_VALUES // (subbands * candidate.bins))
     profiles = np.zeros((trials, candidate.bins))
-    for start in range(0, len(panel), step):
-        rotated = rotate_left(centred[start : start + step], shifts[:, start : start + step])
-        profiles += np.ones(rotated.shape[1], np.float32) @ rotated
+    for first, trial in itertools.product(range(0, len(panel), subbands), range(0, trials, step)):
+        band, some = slice(first, first + subbands), slice(trial, trial + step)
+        rotated = rotate_left(centred[band], shifts[some, band])
+        profiles[some] += np.ones(rotated.shape[1], np.float32) @ rotated
     return np.einsum("ij,ij->i", profiles, profiles)
