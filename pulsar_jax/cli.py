@@ -41,7 +41,7 @@ def run(parse: Callable[[list[str]], argparse.Namespace], main: Callable[[argpar
 
     def guarded(flags: argparse.Namespace) -> int:
         logging.getLogger("absl").setLevel(logging.ERROR)  # Orbax and TFDS narrate through it
-        logging.getLogger("jax").setLevel(logging.WARNING)
+        logging.getLogger().setLevel(logging.WARNING)
         log.addHandler(logging.StreamHandler(sys.stderr))
         log.setLevel(logging.INFO)
         log.propagate = False

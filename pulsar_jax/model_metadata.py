@@ -43,6 +43,8 @@ def find_model(model: str | os.PathLike[str]) -> tuple[Path, Metadata]:
     given = _SHIPPED / "default" if model == "default" else Path(model)
     directory = next((path for path in (given, given / WORKDIR_MODEL) if (path / FILE_NAME).is_file()), None)
     if directory is None:
+        if given.suffix == ".h5":
+            raise InputError(f"{model} is a Keras file: convert it with pulsar-jax import-keras")
         if (given / "run.json").exists():
             raise InputError(f"{model} has no model yet: training has not finished its first epoch")
         raise InputError(f"{model} is not a model: give --model a training workdir or a model directory")

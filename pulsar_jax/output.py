@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 def atomic_open(path: Path, mode: str = "w", durable: bool = True) -> Iterator[IO[Any]]:
     """Writes beside `path`, which is replaced only once all is written."""
     path = path.resolve()  # a link keeps pointing at the result
-    path.parent.mkdir(parents=True, exist_ok=True)
+    make_directory(path.parent)
     temporary = temporary_beside(path)
     try:
         with naming_errors(path), open(temporary, mode, **({} if "b" in mode else TEXT)) as file:
@@ -57,7 +57,18 @@ def naming_errors(path: Path) -> Iterator[None]:
         raise
 
 
+def make_directory(directory: Path) -> None:
+    _require_no_file_in_the_way(directory)
+    directory.mkdir(parents=True, exist_ok=True)
+
+
+def _require_no_file_in_the_way(directory: Path) -> None:
+    for path in filter(Path.is_file, (directory, *directory.parents)):
+        raise InputError(f"{path} is a file, where a directory is needed")
+
+
 def require_empty(directory: Path) -> None:
+    _require_no_file_in_the_way(directory)
     if directory.exists() and any(directory.iterdir()):
         raise InputError(f"{directory} is not empty: choose a new directory")
 

@@ -76,6 +76,35 @@ def test_intervals_doubt_a_perfect_score_and_count_a_pulsar_once(tmp_path):
     assert {"precision_recall.png", "rates_by_quantile.png"} <= {path.name for path in tmp_path.iterdir()}
 
 
+@pytest.mark.parametrize(
+    "scores",
+    [
+        "a b, c.pfd 0.900000000\nd.pfd 0.100000000\n",
+        'filename,dm_curve\n"a b, c.pfd",0.9\nd.pfd,0.1\n',
+        'Filename,SGAN_score\n"a b, c.pfd",0.9\nd.pfd,0.1\n',
+        'path,score\nd.pfd,\n"a b, c.pfd",0.9\nd.pfd,0.1\nd.pfd,\n',
+    ],
+)
+def test_reads_every_layout_and_retries(scores, tmp_path):
+    result = evaluate(tmp_path, scores, 'path,label\n"a b, c.pfd",1\nd.pfd,0\n')
+    assert (result["candidates"], result["accuracy"]) == (2, 1)
+    assert "average_precision" not in result["intervals"]
+
+
+def test_scores_made_in_each_beams_directory_keep_their_own_labels(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for beam, score in (("b1", 0.9), ("b2", 0.1)):
+        (tmp_path / beam).mkdir()
+        (tmp_path / beam / "a.pfd").write_text(beam)
+        (tmp_path / beam / "scores.csv").write_text(f"path,score\n./a.pfd,{score}\n")
+    (tmp_path / "both.csv").write_text("path,label\nb1/a.pfd,1\nb2/a.pfd,0\n")
+    (tmp_path / "other.csv").write_text("path,label\nb2/a.pfd,0\n")
+    report = evaluate_files(["b1/scores.csv", "b2/scores.csv"], ["both.csv"], 0.5, 1, None)
+    assert "2 candidates" in report and "0 missed, 0 false positives" in report
+    with pytest.raises(InputError, match="match no candidate"):
+        evaluate_files(["b1/scores.csv"], ["other.csv"], 0.5, 1, None)
+
+
 def test_the_logit_ranks_scores_that_round_alike(tmp_path):
     result = evaluate(tmp_path, "path,score,logit\na,1,30\nb,1,40\n", "path,label\na,0\nb,1\n")
     assert result["average_precision"] == 1

@@ -110,11 +110,16 @@ def test_every_input_gets_one_row_and_errors_set_the_status(beam, smoke):
         ([".", "--model=."], 1, "is not a model"),
         ([".", "--output=a.pfd"], 1, "would be overwritten"),
         ([".", "--output=labels.tsv"], 1, "would be overwritten"),
+        ([".", "--output=bare.txt"], 1, "would be overwritten"),
+        (["@list.txt", "--output=list.txt"], 1, "would be overwritten"),
+        ([".", "--output=README/scores.csv"], 1, "README is a file, where a directory is needed"),
         ([".", "--shard=2/2"], 2, "from 0 to N - 1"),
     ],
 )
 def test_a_mistake_is_one_line(arguments, status, message, beam, smoke):
     (beam / "labels.tsv").write_text("path\tlabel\na.pfd\t1\n")
+    (beam / "bare.txt").write_text("a.pfd 1\n")
+    (beam / "list.txt").write_text("a.pfd\n")
     (line,) = run("score", f"--model={smoke}", *arguments, status=status).stderr.splitlines()
     assert message in line and not (beam / "scores.csv").exists()
 

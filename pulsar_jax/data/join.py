@@ -46,7 +46,7 @@ def match_labels(
     """
     index = _NameIndex(names)
     given: dict[int, Label] = {}
-    unmatched = []
+    unmatched, unchecked = [], []
     for label in labels:
         rows = index.find(label)
         if not rows:
@@ -57,10 +57,20 @@ def match_labels(
                 f"{names[rows[1]]}; give more of its path"
             )
         for row in rows:
+            if os.path.dirname(label.name) and not (
+                os.path.dirname(os.path.normpath(names[row])) or os.path.exists(names[row])
+            ):
+                unchecked.append(label)
             if given.setdefault(row, label).value != label.value:
                 raise InputError(
                     f"{names[row]} has contradictory labels: {given[row].place} and {label.place}"
                 )
+    if unchecked:
+        log.warning(
+            "%d labels, such as %s, were joined by base name alone: the files could not be found",
+            len(unchecked),
+            unchecked[0].name,
+        )
     if unmatched:
         message = f"{len(unmatched)} of {len(labels)} labels match no candidate, such as "
         message += ", ".join(f"{label.name} ({label.place})" for label in unmatched[:3])

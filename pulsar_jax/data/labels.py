@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 import os
+import re
 from collections.abc import Iterable, Iterator
 
 from pulsar_jax.data.inputs import find_candidates
@@ -49,9 +50,9 @@ def read_labels(sources: Iterable[str]) -> list[Label]:
 
 
 def is_label_file(path: str) -> bool:
-    """By its header: without one, labels cannot be told from scores of 0 and 1."""
     try:
-        return next(read_table(path, _COLUMNS, is_value=lambda _: False), None) is not None
+        records = read_table(path, _COLUMNS, lambda cell: _is_label(cell) and not re.search(r"\.\d\d", cell))
+        return next(records, None) is not None  # 1.000000 without a header is a score, not a label
     except InputError:
         return False
 
@@ -59,7 +60,7 @@ def is_label_file(path: str) -> bool:
 def _read_file(path: str) -> Iterator[Label]:
     directory = os.path.dirname(os.path.abspath(path))
     latest_by_plot = {}
-    for record in read_table(path, _COLUMNS, lambda cell: bool(cell) and _parse(cell) is not None):
+    for record in read_table(path, _COLUMNS, _is_label):
         value = _parse(record.cells["label"])
         if value is None:
             raise InputError(
@@ -72,6 +73,10 @@ def _read_file(path: str) -> Iterator[Label]:
         else:
             yield label
     yield from latest_by_plot.values()
+
+
+def _is_label(cell: str) -> bool:
+    return bool(cell) and _parse(cell) is not None
 
 
 def _parse(cell: str) -> int | None:

@@ -45,12 +45,13 @@ def read_table(
         try:
             for row in reader:
                 place = f"{path}, line {start + reader.line_num}"
+                row = _rejoin_name(row, delimiter) if (first, len(header)) == (0, 2) else row
                 cells = [cell.strip() for cell in row] + [""] * (len(header) - len(row))
                 # A quote left open swallows the rows after it.
                 if any(_swallowed_row(cell, delimiter, len(header)) for cell in cells):
                     raise InputError(f"{place}: a quote that opens on an earlier line is not closed there")
                 comment = cells[0].startswith("#") and not is_value(cells[second])
-                if not any(cells) or comment or _heading(cells[second]) == header[second]:
+                if not any(cells) or comment or normalise_heading(cells[second]) == header[second]:
                     continue
                 if any(cells[len(header) :]):
                     raise InputError(
@@ -69,6 +70,12 @@ def parse_number(cell: str) -> float | None:
         return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
     except ValueError:
         return None
+
+
+def _rejoin_name(cells: list[str], delimiter: str) -> list[str]:
+    """PICS's `name value` lines do not quote a name that holds spaces."""
+    words = [cell for cell in cells if cell]
+    return [" ".join(words[:-1]), words[-1]] if delimiter == " " and len(words) > 2 else cells
 
 
 def _swallowed_row(cell: str, delimiter: str, columns: int) -> bool:
@@ -96,11 +103,12 @@ def _find_header(
     ]
     # Spaces come last, or a title such as "Label for each file" would pass for a header.
     for number, delimiter, cells in sorted(splits, key=lambda split: split[1] == " "):
-        header = [_heading(cell) for cell in cells]
+        header = [normalise_heading(cell) for cell in cells]
         if {first, second} <= _match_headings(header, columns).keys():
             return number + 1, delimiter, header
-    for number, delimiter, cells in splits:
-        if len(cells) == 2 and re.search(r"\.[a-zA-Z]", cells[0]) and is_value(cells[1].strip()):
+    for number, delimiter, split in splits:
+        cells = _rejoin_name(split, delimiter)
+        if len(cells) == 2 and re.search(r"\.[a-zA-Z]\w*$", cells[0].strip()) and is_value(cells[1].strip()):
             if all(line.lstrip().startswith("#") or not line.strip() for line in top[:number]):
                 return number, delimiter, [columns[first][0], columns[second][0]]
             break
@@ -115,5 +123,5 @@ def _match_headings(header: list[str], columns: Mapping[str, Sequence[str]]) -> 
     return {name: found[0] for name, found in matches.items() if found}
 
 
-def _heading(cell: str) -> str:
+def normalise_heading(cell: str) -> str:
     return re.sub(r"[\s_-]+", "_", cell.strip("#\ufeff \t\xa0").lower())

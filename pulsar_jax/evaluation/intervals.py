@@ -16,7 +16,8 @@ _RESAMPLED_ROWS = 10**7  # large sets have narrow intervals, and need fewer resa
 def intervals(outcomes: Outcomes, groups: np.ndarray) -> dict[str, tuple[float, float]]:
     """A bootstrap over `groups`, which are equal for detections of one pulsar.
 
-    A bootstrap sees no doubt in 55 out of 55, so a proportion's interval is at least Wilson's.
+    A bootstrap sees no doubt in 55 out of 55, so a proportion's interval is at least Wilson's, and any
+    other metric on which every resample agrees gets none.
     """
     draws = [metrics(outcomes, weights) for weights in resample_weights(groups)]
     wilson = {name: wilson_interval(*counts) for name, counts in proportions(*outcomes.confusion()).items()}
@@ -24,7 +25,8 @@ def intervals(outcomes: Outcomes, groups: np.ndarray) -> dict[str, tuple[float, 
     for name in TITLES:
         if values := [draw[name] for draw in draws if not math.isnan(draw[name])]:
             ends = [*np.percentile(values, (2.5, 97.5)).tolist(), *wilson.get(name, ())]
-            result[name] = (min(ends), max(ends))
+            if min(ends) < max(ends):
+                result[name] = (min(ends), max(ends))
     return result
 
 

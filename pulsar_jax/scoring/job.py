@@ -16,7 +16,7 @@ from pulsar_jax.data.inputs import find_candidates
 from pulsar_jax.data.labels import is_label_file
 from pulsar_jax.data.loading import Row, in_blocks, load_blocks
 from pulsar_jax.errors import InputError
-from pulsar_jax.model_metadata import Metadata, find_model
+from pulsar_jax.model_metadata import FILE_NAME, Metadata, find_model
 from pulsar_jax.output import TEXT, atomic_open, progress
 from pulsar_jax.scoring.journal import Journal, block_key, journal_for
 from pulsar_jax.scoring.layouts import LAYOUTS, Layout
@@ -35,7 +35,9 @@ def score_to_file(
     if output is None:  # shards must not overwrite one another
         name, extension = os.path.splitext(layout.default_file)
         output = f"{name}.{shard_index}-of-{shards}{extension}" if shards > 1 else layout.default_file
-    is_stream = _check_output(output)
+    is_stream = _check_output(
+        output, [argument.removeprefix("@") for argument in arguments] + [str(directory / FILE_NAME)]
+    )
     paths = find_candidates(arguments)[shard_index::shards]
     if layout.base_names and len(set(map(os.path.basename, paths))) < len(paths):
         raise InputError(
@@ -64,7 +66,7 @@ def score_to_file(
     return failed
 
 
-def _check_output(output: str) -> bool:
+def _check_output(output: str, inputs: Sequence[str]) -> bool:
     """Whether it is a stream, which cannot be replaced as a file is."""
     if os.path.isdir(output) or not output or output.endswith(os.sep):
         raise InputError(f"--output={output} is a directory: name a file")
@@ -73,6 +75,10 @@ def _check_output(output: str) -> bool:
     # A slip such as `--output *.pfd` must not cost the user a candidate or their labels.
     if os.path.exists(output) and (formats.looks_like_candidate(output) or is_label_file(output)):
         raise InputError(f"--output={output} holds a candidate or labels, and would be overwritten")
+    if os.path.exists(output) and any(
+        os.path.exists(each) and os.path.samefile(each, output) for each in inputs
+    ):
+        raise InputError(f"--output={output} is one of the inputs, and would be overwritten")
     return False
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from pulsar_jax.data.loading import Row, files_behind
-from pulsar_jax.output import lock, naming_errors
+from pulsar_jax.output import lock, make_directory, naming_errors
 
 
 class Journal:
@@ -48,7 +48,7 @@ class Journal:
 def journal_for(output: Path) -> Iterator[Journal]:
     """It is removed once the caller has finished, and stays if the caller fails with work in it."""
     path = output.with_name(f"{output.name}.partial")
-    path.parent.mkdir(parents=True, exist_ok=True)
+    make_directory(path.parent)
     with naming_errors(path), open(path, "a+b") as file:
         lock(file, output)
         try:
