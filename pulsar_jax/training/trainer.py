@@ -39,10 +39,9 @@ def check_trainable(config: Config) -> None:
     ):
         if config[field] not in choices:
             raise InputError(f"config.{field} is {config[field]!r}: choose from {', '.join(choices)}")
-    if config["batch_size"] % (4 * devices.count()):
-        raise InputError(
-            f"config.batch_size must be a multiple of {4 * devices.count()}, four for each device"
-        )
+    # Steps split half batches across the devices, and fine-tuning splits quarters.
+    if config["batch_size"] % (multiple := (4 if config["method"] == "adapt" else 2) * devices.count()):
+        raise InputError(f"config.batch_size must be a multiple of {multiple} on {devices.count()} devices")
     if config["stack"] == "initial" and "init" not in config:
         raise InputError("config.stack is 'initial', which needs --init")
     try:
