@@ -1,7 +1,6 @@
 """The cold-plasma delay, and whole-bin rotation in pulse phase."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 # The conventional value that PRESTO and PSRCHIVE use, in s MHz^2 cm^3 / pc.
 DISPERSION_CONSTANT = 1 / 2.41e-4
@@ -17,9 +16,9 @@ def prepfold_dm_half_span(period_s: float, freqs_mhz: np.ndarray) -> float:
     return float(3 * period_s * freqs_mhz.min() ** 2 / DISPERSION_CONSTANT)
 
 
-def whole_bins(turns: ArrayLike, bins: int) -> np.ndarray:
+def whole_bins(turns: np.ndarray, bins: int) -> np.ndarray:
     """A phase offset as the nearest number of bins, with halves rounded up as prepfold does."""
-    return np.floor(np.multiply(turns, bins) + 0.5).astype(np.int64)
+    return np.floor(turns * bins + 0.5).astype(np.int64)
 
 
 def rotate_left(profiles: np.ndarray, shift_bins: np.ndarray) -> np.ndarray:

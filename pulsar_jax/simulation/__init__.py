@@ -9,4 +9,4 @@ __all__ = ["Simulated", "Truth", "is_pulsar", "simulate"]
 
 def is_pulsar(index: int | np.ndarray, pulsar_fraction: float) -> np.ndarray:
     """Spreads pulsars evenly, so that any run of indices holds the right share and labels cost nothing."""
-    return np.floor((index + 1) * pulsar_fraction) > np.floor(index * pulsar_fraction)
+    return np.asarray(np.floor((index + 1) * pulsar_fraction) > np.floor(index * pulsar_fraction))
