@@ -48,6 +48,7 @@ def run(parse: Callable[[list[str]], argparse.Namespace], main: Callable[[argpar
         # Importing JAX makes so many lasting objects that scanning them takes a fifth of a short run.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
+        sys.unraisablehook = _report_unless_abandoned
         try:
             return main(flags)
         except KeyboardInterrupt as interrupt:
@@ -63,3 +64,9 @@ def run(parse: Callable[[list[str]], argparse.Namespace], main: Callable[[argpar
         return EXIT_FAILED
 
     app.run(guarded, flags_parser=lambda argv: parse(argv[1:]))
+
+
+def _report_unless_abandoned(unraisable: "sys.UnraisableHookArgs") -> None:
+    """When one array of a checkpoint is damaged, the reads of the others end after Orbax has given up."""
+    if str(unraisable.exc_value) != "Event loop is closed":
+        sys.__unraisablehook__(unraisable)
