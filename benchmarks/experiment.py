@@ -1,26 +1,22 @@
 """What the papers' experiments share: any dataset, resumable trials, and results as a table."""
 
 import argparse
-import functools
 import json
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import jax
 import numpy as np
 
 from pulsar_jax import Model, devices, load_model
 from pulsar_jax.data.part import Part
 from pulsar_jax.data.splits import Sources, Splits
-from pulsar_jax.evaluation.metrics import Outcomes
-from pulsar_jax.evaluation.report import summarise
+from pulsar_jax.evaluation.report import summarise_logits
 from pulsar_jax.models import build_ensemble
 from pulsar_jax.output import atomic_open, write_json
-from pulsar_jax.scoring.layouts import probability
 from pulsar_jax.training.config import Config
 from pulsar_jax.training.loop import run_to_end
-from pulsar_jax.training.trainer import Trainer
+from pulsar_jax.training.trainer import Trainer, part_logits
 from pulsar_jax.training.workdir import Workdir
 
 
@@ -57,11 +53,8 @@ def train(config: Config, splits: Splits, path: Path) -> Model:
 
 def network_logits(model: Model, part: Part) -> dict[str, np.ndarray]:
     """Each of a model's networks on its own."""
-    logits = {}
-    for name, network in build_ensemble(model.metadata.networks).networks.items():
-        apply = functools.partial(_apply, network, {"params": model.params["networks"][name]})
-        logits[name] = part.map(functools.partial(devices.map_in_chunks, apply))
-    return logits
+    networks = build_ensemble(model.metadata.networks).networks
+    return {name: part_logits(each, model.params["networks"][name], part) for name, each in networks.items()}
 
 
 def all_logits(model: Model, part: Part) -> dict[str, np.ndarray]:
@@ -75,13 +68,7 @@ def trial(directory: Path, test: Part, run: Callable[[Path], Mapping[str, np.nda
     if not (path := directory / "result.json").exists():
         print(f"running {directory}", flush=True)
         logits = run(directory / "workdir")
-        write_json(
-            path,
-            {
-                name: summarise(Outcomes.of(test.labels, probability(each), each))
-                for name, each in logits.items()
-            },
-        )
+        write_json(path, {name: summarise_logits(test.labels, each) for name, each in logits.items()})
     return json.loads(path.read_text())
 
 
@@ -94,8 +81,3 @@ def write_table(path: Path, title: str, header: Sequence[str], rows: Sequence[Se
     with atomic_open(path) as file:
         file.write("\n".join(lines) + "\n")
     print(*lines, sep="\n")
-
-
-@functools.partial(jax.jit, static_argnums=0)
-def _apply(network: Any, variables: Any, batch: Any) -> jax.Array:
-    return network.apply(variables, batch)

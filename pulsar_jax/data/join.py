@@ -127,6 +127,6 @@ def _composed(name: str) -> str:
 
 def _known_to_differ(labelled: str, candidate: str) -> bool:
     """A label for one beam's file must not pass to another beam's file of the same name."""
-    paths = [(sgan_arrays.stands_for(path) or [path])[0] for path in (labelled, candidate)]
+    paths = [sgan_arrays.files_behind(path)[0] for path in (labelled, candidate)]
     comparable = all(map(os.path.isfile, paths)) and paths[0].endswith(".npy") == paths[1].endswith(".npy")
     return comparable and not filecmp.cmp(paths[0], paths[1], shallow=False)

@@ -81,10 +81,6 @@ def log_errors(rows: Iterable[Row]) -> None:
             log.warning("left out %s: %s", row.path, row.error)
 
 
-def files_behind(path: str) -> list[str]:
-    return sgan_arrays.stands_for(path) or [path]
-
-
 def _load_block(inputs: Sequence[str | Candidate], recipe: str, needed: Sequence[str]) -> Block:
     rows = [Row("" if isinstance(source, Candidate) else source) for source in inputs]
     views: dict[int, Views] = {}

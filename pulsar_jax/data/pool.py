@@ -12,7 +12,7 @@ from pulsar_jax.data import extracted
 from pulsar_jax.data.inputs import find_candidates
 from pulsar_jax.data.labels import UNLABELLED
 from pulsar_jax.data.loading import load_readable
-from pulsar_jax.data.signatures import group_copies, signatures_of
+from pulsar_jax.data.signatures import flatten_views, group_copies, signatures_of
 from pulsar_jax.errors import InputError
 from pulsar_jax.features import Batch, view_shapes
 from pulsar_jax.output import naming_errors
@@ -44,8 +44,8 @@ def read_pool(groups: Sequence[Sequence[str]], recipe: str, needed: Sequence[str
     with naming_errors(Path(tempfile.gettempdir())), tempfile.TemporaryFile() as file:
         for role, arguments in enumerate(groups):
             for block_names, batch, block_labels in _blocks(arguments, recipe):
-                flat = np.concatenate([batch[view].reshape(len(block_names), -1) for view in batch], axis=1)
-                for row, (name, signature) in enumerate(zip(block_names, signatures_of(batch), strict=True)):
+                flat = flatten_views(batch)
+                for row, (name, signature) in enumerate(zip(block_names, signatures_of(flat), strict=True)):
                     if missing := [view for view in needed if np.isnan(batch[view][row].flat[0])]:
                         log.warning("left out %s: it has no %s", name, " or ".join(missing))
                         continue

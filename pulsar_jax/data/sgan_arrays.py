@@ -27,6 +27,10 @@ def stands_for(name: str) -> list[str]:
     return paths if any(map(os.path.lexists, paths)) else []
 
 
+def files_behind(name: str) -> list[str]:
+    return stands_for(name) or [name]
+
+
 def read_views(paths: list[str], recipe: str) -> dict[str, np.ndarray | None]:
     if recipe != _RECIPE:
         raise CandidateError(f"its .npy features are in the {_RECIPE} recipe, and the model needs {recipe}")

@@ -14,9 +14,13 @@ SIZE = 6
 _SAME_WITHIN = 1e-3
 
 
-def signatures_of(batch: Batch) -> np.ndarray:
-    """(candidates, SIZE): fixed random projections."""
-    flat = np.concatenate([views.reshape(len(views), -1) for views in batch.values()], axis=1)
+def flatten_views(batch: Batch) -> np.ndarray:
+    """(candidates, values): each candidate's views end to end."""
+    return np.concatenate([views.reshape(len(views), -1) for views in batch.values()], axis=1)
+
+
+def signatures_of(flat: np.ndarray) -> np.ndarray:
+    """(candidates, SIZE): fixed random projections of flattened views."""
     return np.nan_to_num(flat) @ _projection(flat.shape[1])
 
 

@@ -12,7 +12,7 @@ from pulsar_jax.data.join import join_labels
 from pulsar_jax.data.labels import UNLABELLED, read_labels
 from pulsar_jax.data.part import Part
 from pulsar_jax.data.pool import Pool, read_pool
-from pulsar_jax.data.signatures import fingerprint, signatures_of
+from pulsar_jax.data.signatures import fingerprint, flatten_views, signatures_of
 from pulsar_jax.data.simulated import SimulatedSurvey
 from pulsar_jax.errors import InputError
 from pulsar_jax.features import Batch
@@ -86,7 +86,7 @@ def _simulated_parts(settings: Mapping[str, Any], recipe: str, needed: Sequence[
     survey = SimulatedSurvey(settings["seed"], sizes, settings["pulsar_fraction"], recipe, incomplete_share)
     everything = np.arange(sum(sizes))
     # The first few candidates stand for the simulator and the recipe, which may change between releases.
-    sample = fingerprint(signatures_of(survey.views(everything[:8])), survey.labels[:8])
+    sample = fingerprint(signatures_of(flatten_views(survey.views(everything[:8]))), survey.labels[:8])
 
     preload = functools.cache(lambda: survey.draw(everything))
 

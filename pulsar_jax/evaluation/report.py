@@ -15,6 +15,7 @@ from pulsar_jax.evaluation.intervals import intervals
 from pulsar_jax.evaluation.metrics import CONFUSION, TITLES, Outcomes, metrics, threshold_for_recall
 from pulsar_jax.evaluation.scores_file import read_scores
 from pulsar_jax.output import write_json
+from pulsar_jax.scoring.layouts import probability
 
 
 def evaluate_files(
@@ -64,6 +65,10 @@ def summarise(outcomes: Outcomes) -> dict[str, Any]:
         **dict(zip(CONFUSION, outcomes.confusion(), strict=True)),
         **{name: None if math.isnan(value) else value for name, value in metrics(outcomes).items()},
     }
+
+
+def summarise_logits(labels: np.ndarray, logits: np.ndarray) -> dict[str, Any]:
+    return summarise(Outcomes.of(labels, probability(logits), logits))
 
 
 def format_summary(result: dict[str, Any]) -> str:

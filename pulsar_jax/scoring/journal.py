@@ -13,7 +13,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-from pulsar_jax.data.loading import Row, files_behind
+from pulsar_jax.data.loading import Row
+from pulsar_jax.data.sgan_arrays import files_behind
 from pulsar_jax.output import lock, make_directory, naming_errors
 
 

@@ -9,8 +9,7 @@ import numpy as np
 
 from pulsar_jax import checkpoint
 from pulsar_jax.data.splits import Splits
-from pulsar_jax.evaluation.metrics import Outcomes
-from pulsar_jax.evaluation.report import summarise
+from pulsar_jax.evaluation.report import summarise_logits
 from pulsar_jax.output import progress, write_json
 from pulsar_jax.scoring.layouts import probability
 from pulsar_jax.scoring.model import Model
@@ -46,8 +45,8 @@ def compare(labels: np.ndarray, before: np.ndarray, after: np.ndarray) -> dict[s
     saved = costs * ((probability(before) - labels) ** 2 - (probability(after) - labels) ** 2)
     fixed = costs @ (((before >= 0) != labels).astype(int) - ((after >= 0) != labels))
     return {
-        "before": summarise(Outcomes.of(labels, probability(before), before)),
-        "after": summarise(Outcomes.of(labels, probability(after), after)),
+        "before": summarise_logits(labels, before),
+        "after": summarise_logits(labels, after),
         "gain": bool(fixed > 0 and saved.mean() > _STANDARD_ERRORS * saved.std() / math.sqrt(len(saved))),
     }
 

@@ -6,11 +6,9 @@ from pathlib import Path
 from pulsar_jax import devices
 from pulsar_jax.data.splits import Sources, Splits, load_splits
 from pulsar_jax.errors import InputError
-from pulsar_jax.evaluation.metrics import Outcomes
-from pulsar_jax.evaluation.report import format_summary, summarise
+from pulsar_jax.evaluation.report import format_summary, summarise_logits
 from pulsar_jax.models import build_ensemble
 from pulsar_jax.output import write_json
-from pulsar_jax.scoring.layouts import probability
 from pulsar_jax.scoring.model import Model, load_model
 from pulsar_jax.training.config import Config
 from pulsar_jax.training.finetune import finetune
@@ -63,6 +61,6 @@ def _starting_from(config: Config, start: Model) -> Config:
 def _test(workdir: Workdir, splits: Splits) -> str:
     """Through the stored model, as `score` will see it."""
     logits = splits.test.map(load_model(workdir.model).unchecked_logits)
-    result = summarise(Outcomes.of(splits.test.labels, probability(logits), logits))
+    result = summarise_logits(splits.test.labels, logits)
     write_json(workdir.path / "test_metrics.json", {**result, "simulated": splits.test.simulated})
     return f"{'simulated ' if splits.test.simulated else ''}test data: {format_summary(result)}"

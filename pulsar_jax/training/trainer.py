@@ -10,6 +10,7 @@ import jax
 import numpy as np
 
 from pulsar_jax import devices
+from pulsar_jax.data.part import Part
 from pulsar_jax.data.splits import Splits
 from pulsar_jax.errors import InputError
 from pulsar_jax.features import example_batch
@@ -138,8 +139,7 @@ class Trainer:
         record, labels = {}, self._validation.labels
         for name in self.active(epoch * self.steps_per_epoch - 1):
             params, best = self.state["training"][name]["params"], self.state["best"][name]
-            chunk_logits = functools.partial(_logits, self.networks[name], params)
-            logits = self._validation.map(functools.partial(devices.map_in_chunks, chunk_logits))
+            logits = part_logits(self.networks[name], params, self._validation)
             if not np.isfinite(logits).all():
                 raise FloatingPointError(f"the validation loss of {name} is not finite in epoch {epoch}")
             accuracy, loss = balanced_accuracy_and_loss(logits, labels)
@@ -183,6 +183,11 @@ class Trainer:
         else:
             stack = equal_shares(best)
         return {"networks": {name: each["params"] for name, each in best.items()}, "stack": stack}
+
+
+def part_logits(network: nn.Module, params: Any, part: Part) -> np.ndarray:
+    """One network's logits, before any stacking."""
+    return part.map(functools.partial(devices.map_in_chunks, functools.partial(_logits, network, params)))
 
 
 @functools.partial(jax.jit, static_argnums=0)
