@@ -1,0 +1,140 @@
+"""Groups repeat detections and harmonics of one signal.
+
+Best first, each signal that is still free leads a group and claims the free signals that agree with
+it. Every member agrees with the leader itself, so groups cannot grow by chains. In a large survey
+something agrees with everything, so a leader's period windows narrow with the number of better
+signals around it. That limits both chance members and the work.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pulsar_jax.matching import sky
+from pulsar_jax.matching.ranges import expand_ranges
+from pulsar_jax.matching.signals import Signals
+from pulsar_jax.matching.sky_cells import assign_cells
+from pulsar_jax.matching.tolerances import EARTH_DOPPLER, LOG_HARMONICS, TRIALS, dm_error, period_error
+
+_MAX_SEPARATION_DEG = 2.0
+_TERRESTRIAL_DM = 2.0
+_MAX_CHANCE = 0.002
+_LOG_PERIOD_RANGE = 5.0  # that a search's candidates mostly fill
+_LEAST_REACH = 1e-7
+_DM_BANDS = 128
+_LINE_SIGNALS, _LINE_SURROUNDINGS = 10, 10
+_MAX_LOG_PERIOD = 25
+_CELL_STRIDE = 64  # over twice that and a harmonic, so that one cell's keys never reach the next
+_LEADERS_AT_ONCE, _PAIRS_AT_ONCE = 1024, 2**16
+
+
+def group_repeats(signals: Signals, rank: ArrayLike) -> np.ndarray:
+    """A group number for each signal: from 1, in order of the groups' best members, and 0 if it is alone.
+
+    Args:
+        rank: higher is better, such as the logit. NaN comes last, and a tie goes to the earlier signal.
+    """
+    rank = np.asarray(rank, float)
+    if rank.shape != (len(signals),):
+        raise ValueError(f"{len(signals)} signals need as many ranks, not {rank.shape}")
+    rows = np.argsort(-rank, kind="stable")
+    rows = rows[np.abs(np.log(signals.period_s[rows])) < _MAX_LOG_PERIOD]
+    groups = np.zeros(len(signals), int)
+    if len(rows) > 1:
+        distinct, copy_of = _distinct(signals, rows)
+        leaders = _find_leaders(_Neighbours(signals, distinct))[copy_of]
+        has_members = np.bincount(leaders) > 1
+        groups[rows] = (np.cumsum(has_members) * has_members)[leaders]
+    return groups
+
+
+def _distinct(signals: Signals, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first of each set of identical rows, in the same order, and which of those each row equals."""
+    values = np.column_stack([column[rows] for column in vars(signals).values()])
+    as_bytes = values.view((np.void, values.strides[0])).ravel()
+    _, first, inverse = np.unique(as_bytes, return_index=True, return_inverse=True)
+    in_order = np.sort(first)
+    return rows[in_order], np.searchsorted(in_order, first)[inverse]
+
+
+class _Neighbours:
+    """An index by sky cell and period. Signals are numbered from the best."""
+
+    def __init__(self, signals: Signals, rows: np.ndarray) -> None:
+        self.period_s, self.dm = signals.period_s[rows], signals.dm[rows]
+        self.directions = sky.directions(signals.ra_deg[rows], signals.dec_deg[rows])
+        # Undispersed interference is the same signal wherever the telescope points.
+        terrestrial = self.dm < _TERRESTRIAL_DM
+        self.dm[terrestrial], self.directions[terrestrial] = 0, (0, 0, 1)
+        filed, cells, self.searched = assign_cells(self.directions, _MAX_SEPARATION_DEG)
+        keys = cells * _CELL_STRIDE + np.log(self.period_s)[filed]
+        order = np.argsort(keys)
+        self.keys, self.filed = np.append(keys[order], np.inf), filed[order]
+        self.rivals = self._count_rivals()
+
+    def _count_rivals(self) -> np.ndarray:
+        """About how many signals of a like DM, and at least as good, search the same cell."""
+        band = np.nan_to_num(np.minimum(6 * np.log1p(self.dm / 10) + 1, _DM_BANDS - 1)).astype(int)
+        crowd = self.searched * _DM_BANDS + band[:, None]
+        share_as_good = np.arange(len(band))[:, None] / len(band)
+        return 1 + (np.bincount(crowd.ravel())[crowd] - 1) * share_as_good
+
+    def windows(self, leaders: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The leader, start and stop of each range of `filed` that agrees in period, best leader first."""
+        period_s = self.period_s[leaders, None, None]
+        centres = self.searched[leaders, :, None] * _CELL_STRIDE + np.log(period_s) + LOG_HARMONICS
+        full = 2 * EARTH_DOPPLER + period_error(period_s * np.exp(np.minimum(LOG_HARMONICS, 0)))
+        starts = np.searchsorted(self.keys, centres - full)
+        occupied = leader, cell, harmonic = np.nonzero(self.keys[starts] <= centres + full)
+        leader, centres, full = leaders[leader], centres[occupied], full[leader, 0, harmonic]
+
+        affordable = _MAX_CHANCE * _LOG_PERIOD_RANGE / (2 * self.rivals[leader, cell] * TRIALS[harmonic])
+        reach = np.clip(affordable, _LEAST_REACH, full)
+        # A spike of many signals at one period is no accident, however poorly they rank.
+        last_needed = np.minimum(starts[occupied] + _LINE_SIGNALS - 1, len(self.keys) - 1)
+        busy = np.flatnonzero(self.keys[last_needed] <= centres + full)
+        inside, around = (
+            np.diff(self._ranges(centres[busy], width * full[busy]), axis=0)[0]
+            for width in (1, _LINE_SURROUNDINGS)
+        )
+        lines = busy[2 * inside > around]
+        reach[lines] = full[lines]
+        starts, stops = self._ranges(centres, reach)
+        return leader, starts, stops
+
+    def _ranges(self, centres: np.ndarray, reach: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.keys, (centres - reach, centres + reach))
+
+    def agree(self, leader: np.ndarray, member: np.ndarray) -> np.ndarray:
+        """In DM and position. An unknown DM agrees only with another."""
+        dm, member_dm = self.dm[leader], self.dm[member]
+        allowed = dm_error(dm, np.maximum(self.period_s[leader], self.period_s[member]))
+        agrees = (np.abs(dm - member_dm) <= allowed) | (np.isnan(dm) & np.isnan(member_dm))
+        separation = sky.separation_deg(self.directions[leader[agrees]], self.directions[member[agrees]])
+        agrees[agrees] = ~(separation > _MAX_SEPARATION_DEG)
+        return agrees
+
+
+def _find_leaders(neighbours: _Neighbours) -> np.ndarray:
+    """Each signal's leader. Batches give the same result as taking one leader at a time."""
+    count = len(neighbours.dm)
+    leader_of, free = np.arange(count), np.ones(count, bool)
+    done, stride = 0, _LEADERS_AT_ONCE
+    while done < count:
+        leaders = done + np.flatnonzero(free[done : done + stride])
+        leader, starts, stops = neighbours.windows(leaders)
+        # In a dense line the first leader claims the rest, whose own pairs need never be listed.
+        over_budget = np.flatnonzero(np.cumsum(stops - starts) > _PAIRS_AT_ONCE)
+        end = leader[over_budget[0]] + 1 if len(over_budget) else done + stride
+        taken = np.searchsorted(leader, end)
+        window, at = expand_ranges(starts[:taken], stops[:taken])
+        leader, member = leader[window], neighbours.filed[at]
+        linked = (member > leader) & free[member]
+        linked[linked] = neighbours.agree(leader[linked], member[linked])
+
+        claimants, first = np.unique(leader[linked], return_index=True)
+        for claimant, members in zip(claimants, np.split(member[linked], first)[1:], strict=True):
+            if free[claimant]:
+                members = members[free[members]]
+                leader_of[members], free[members] = claimant, False
+        done, stride = end, min(2 * (end - done), _LEADERS_AT_ONCE)
+    return leader_of
