@@ -19,6 +19,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     parser.add_argument("--model", default="default", help="a training workdir or a model directory")
     parser.add_argument("--output", metavar="FILE", help="- for standard output (default: scores.csv)")
     parser.add_argument("--format", choices=LAYOUTS, default="csv", help="the others replace PICS and SGAN")
+    parser.add_argument("--catalogue", metavar="FILE", help="the ATNF psrcat.db, to mark known pulsars")
     parser.add_argument("--shard", type=_shard, default=(0, 1), metavar="I/N", help="part I of N, from 0")
     parser.add_argument("--allow_errors", action="store_true", help="exit with 0 though some were not scored")
     return parser.parse_intermixed_args(arguments)
@@ -34,7 +35,7 @@ def _shard(text: str) -> tuple[int, int]:
 def main(flags: argparse.Namespace) -> int:
     from pulsar_jax.scoring.job import score_to_file
 
-    failed = score_to_file(flags.paths, flags.model, flags.output, flags.format, flags.shard)
+    failed = score_to_file(flags.paths, flags.model, flags.output, flags.format, flags.shard, flags.catalogue)
     return cli.EXIT_SOME_UNREAD if failed and not flags.allow_errors else 0
 
 

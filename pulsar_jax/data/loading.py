@@ -40,6 +40,8 @@ class Row:
     snr: float | None = None
     duty_cycle: float | None = None
     logit: float | None = None
+    ra_deg: float | None = None
+    dec_deg: float | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -93,6 +95,7 @@ def _load_block(inputs: Sequence[str | Candidate], recipe: str, needed: Sequence
             else:
                 waiting[position] = candidate = formats.read(source) if isinstance(source, str) else source
                 row.period_s, row.dm = candidate.period_s, candidate.dm
+                row.ra_deg, row.dec_deg = candidate.ra_deg, candidate.dec_deg
                 row.snr, row.duty_cycle = best_boxcar(candidate)
                 waiting_values += candidate.time_phase.size + np.size(candidate.freq_phase)  # type: ignore[arg-type]
         if waiting_values > _VALUES_AT_ONCE or row is rows[-1]:

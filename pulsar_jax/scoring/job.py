@@ -2,24 +2,28 @@
 
 import contextlib
 import importlib.metadata
+import itertools
 import logging
 import math
 import os
 import sys
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import IO
+
+import numpy as np
 
 from pulsar_jax import formats
 from pulsar_jax.data.inputs import find_candidates
 from pulsar_jax.data.labels import is_label_file
 from pulsar_jax.data.loading import Row, in_blocks, load_blocks
 from pulsar_jax.errors import InputError
+from pulsar_jax.matching import Catalogue, Signals, group_repeats, match_known, read_catalogue
 from pulsar_jax.model_metadata import FILE_NAME, Metadata, find_model
 from pulsar_jax.output import TEXT, atomic_open, progress
 from pulsar_jax.scoring.journal import Journal, block_key, journal_for
-from pulsar_jax.scoring.layouts import LAYOUTS, Layout
+from pulsar_jax.scoring.layouts import LAYOUTS, Layout, Marks
 
 _ERRORS_LOGGED = 10
 
@@ -27,17 +31,28 @@ log = logging.getLogger(__name__)
 
 
 def score_to_file(
-    arguments: Sequence[str], model: str, output: str | None, layout_name: str, shard: tuple[int, int]
+    arguments: Sequence[str],
+    model: str,
+    output: str | None,
+    layout_name: str,
+    shard: tuple[int, int],
+    catalogue_path: str | None = None,
 ) -> int:
     """Gives the number of inputs that were not scored."""
     layout, (shard_index, shards) = LAYOUTS[layout_name], shard
+    if catalogue_path is not None and not layout.has_marks:
+        raise InputError(
+            f"--format={layout_name} has no place for known pulsars: --catalogue needs --format=csv"
+        )
+    if catalogue_path == "":  # as from an unset shell variable
+        raise InputError("--catalogue is empty: name a psrcat.db")
+    catalogue = read_catalogue(catalogue_path) if catalogue_path else None
     directory, metadata = find_model(model)
     if output is None:  # shards must not overwrite one another
         name, extension = os.path.splitext(layout.default_file)
         output = f"{name}.{shard_index}-of-{shards}{extension}" if shards > 1 else layout.default_file
-    is_stream = _check_output(
-        output, [argument.removeprefix("@") for argument in arguments] + [str(directory / FILE_NAME)]
-    )
+    inputs = [argument.removeprefix("@") for argument in arguments] + [str(directory / FILE_NAME)]
+    is_stream = _check_output(output, [*inputs, catalogue_path] if catalogue_path else inputs)
     paths = find_candidates(arguments)[shard_index::shards]
     if layout.base_names and len(set(map(os.path.basename, paths))) < len(paths):
         raise InputError(
@@ -57,9 +72,10 @@ def score_to_file(
         if done := len(paths) - sum(map(len, waiting.values())):
             log.info("resuming: %d of %d are already scored", done, len(paths))
         _score_blocks(waiting, directory, metadata, journal)
+        marks = _mark(journal.rows(keys), catalogue, shard) if layout.has_marks else itertools.repeat(Marks())
         with _open_stream(output) if is_stream else atomic_open(Path(output)) as file:
             file.write(layout.header(metadata.name))
-            failed = _write_rows((row for key in keys for row in journal[key]), layout, file)
+            failed = _write_rows(zip(journal.rows(keys), marks, strict=False), layout, file)
     log.info(
         "scored %d of %d candidates%s", len(paths) - failed, len(paths), "" if is_stream else f": {output}"
     )
@@ -111,10 +127,24 @@ def _score_blocks(
                 bar.update(len(block.rows))
 
 
-def _write_rows(rows: Iterable[Row], layout: Layout, file: IO[str]) -> int:
+def _mark(rows: Iterable[Row], catalogue: Catalogue | None, shard: tuple[int, int]) -> Iterator[Marks]:
+    numbers = ((row.period_s, row.dm, row.ra_deg, row.dec_deg, row.logit) for row in rows)
+    *columns, logits = np.fromiter(numbers, (float, 5)).T
+    signals, (shard_index, shards) = Signals(*columns), shard
+    groups = group_repeats(signals, logits)
+    # Shards take turns at the numbers, so that merging their files joins no groups.
+    groups = np.where(groups, (groups - 1) * shards + shard_index + 1, 0)
+    if catalogue is None:
+        return map(Marks, groups.tolist())
+    known = match_known(signals, catalogue)
+    log.info("%d of %d candidates match a known pulsar", np.count_nonzero(known.name), len(signals))
+    return map(Marks, groups.tolist(), known.name, known.harmonic, known.basis)
+
+
+def _write_rows(rows: Iterable[tuple[Row, Marks]], layout: Layout, file: IO[str]) -> int:
     failed = 0
-    for row in rows:
-        line = layout.line(row)
+    for row, marks in rows:
+        line = layout.line(row, marks)
         file.write(line or "")
         failed += bool(row.error or line is None)
         # What the file leaves out is named here in full; what it holds, only in part.

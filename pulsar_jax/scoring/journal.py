@@ -1,7 +1,7 @@
 """Finished blocks of rows, kept beside the output so that a killed run can carry on.
 
-A line is a block's key, a checksum and its rows. The key covers the model and the state of every
-file in the block, so no line can be reused for anything but what it was computed from.
+A line is a block's key, a checksum and its rows. The key covers the model, a row's fields and the
+state of every file in the block, so no line can be reused for anything but what it was computed from.
 """
 
 import contextlib
@@ -9,7 +9,7 @@ import hashlib
 import json
 import os
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
@@ -34,9 +34,10 @@ class Journal:
     def __contains__(self, key: bytes) -> bool:
         return key in self._offsets
 
-    def __getitem__(self, key: bytes) -> list[Row]:
-        self._file.seek(self._offsets[key])
-        return [Row(*fields) for fields in json.loads(self._file.readline().split(b" ", 2)[2])]
+    def rows(self, keys: Iterable[bytes]) -> Iterator[Row]:
+        for key in keys:
+            self._file.seek(self._offsets[key])
+            yield from (Row(*fields) for fields in json.loads(self._file.readline().split(b" ", 2)[2]))
 
     def __setitem__(self, key: bytes, rows: Sequence[Row]) -> None:
         payload = json.dumps([list(vars(row).values()) for row in rows]).encode() + b"\n"
@@ -63,7 +64,7 @@ def journal_for(output: Path) -> Iterator[Journal]:
 def block_key(scorer: str, paths: Sequence[str]) -> bytes:
     """`scorer` stands for the model and the code. Take the key before reading the files."""
     states = [(path, [_file_state(file) for file in files_behind(path)]) for path in paths]
-    return hashlib.sha256(ascii((scorer, states)).encode()).hexdigest()[:32].encode()
+    return hashlib.sha256(ascii((scorer, list(vars(Row(""))), states)).encode()).hexdigest()[:32].encode()
 
 
 def _file_state(path: str) -> tuple[int, ...]:
