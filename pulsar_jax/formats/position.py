@@ -3,7 +3,8 @@
 import re
 from typing import Any
 
-_SEXAGESIMAL = re.compile(r"\s*([+-]?)(\d{1,3}(?::\d{1,2}){0,2})(?:\.(\d*))?\s*")
+# Some .pfd headers pad a field once too often, as in 13:53:010.0000.
+_SEXAGESIMAL = re.compile(r"\s*([+-]?)(\d{1,3}(?::0?\d{1,2}){0,2})(?:\.(\d*))?\s*")
 
 
 def parse_position(ra: str, dec: str) -> tuple[float, float] | tuple[None, None]:

@@ -17,9 +17,8 @@ from pulsar_jax.matching.tolerances import EARTH_DOPPLER, LOG_HARMONICS, TRIALS,
 
 _MAX_SEPARATION_DEG = 2.0
 _TERRESTRIAL_DM = 2.0
-_MAX_CHANCE = 0.002
+_MAX_CHANCE = 0.001
 _LOG_PERIOD_RANGE = 5.0  # that a search's candidates mostly fill
-_LEAST_REACH = 1e-7
 _DM_BANDS = 128
 _LINE_SIGNALS, _LINE_SURROUNDINGS = 10, 10
 _MAX_LOG_PERIOD = 25
@@ -56,6 +55,11 @@ def _distinct(signals: Signals, rows: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return rows[in_order], np.searchsorted(in_order, first)[inverse]
 
 
+def _period_tolerance(period_s: np.ndarray) -> np.ndarray:
+    """Two detections may be half a year apart."""
+    return 2 * EARTH_DOPPLER + period_error(period_s)
+
+
 class _Neighbours:
     """An index by sky cell and period. Signals are numbered from the best."""
 
@@ -69,7 +73,7 @@ class _Neighbours:
         keys = cells * _CELL_STRIDE + np.log(self.period_s)[filed]
         order = np.argsort(keys)
         self.keys, self.filed = np.append(keys[order], np.inf), filed[order]
-        self.rivals = self._count_rivals()
+        self.rivals, self.in_line = self._count_rivals(), self._find_lines()
 
     def _count_rivals(self) -> np.ndarray:
         """About how many signals of a like DM, and at least as good, search the same cell."""
@@ -78,31 +82,30 @@ class _Neighbours:
         share_as_good = np.arange(len(band))[:, None] / len(band)
         return 1 + (np.bincount(crowd.ravel())[crowd] - 1) * share_as_good
 
+    def _find_lines(self) -> np.ndarray:
+        """Which keys lie in a spike of many signals at one period, such as the mains."""
+        keys, reach = self.keys[:-1], _period_tolerance(self.period_s)[self.filed]
+        inside, around = (
+            np.searchsorted(keys, keys + width * reach) - np.searchsorted(keys, keys - width * reach)
+            for width in (1, _LINE_SURROUNDINGS)
+        )
+        return np.append((inside >= _LINE_SIGNALS) & (2 * inside > around), False)
+
     def windows(self, leaders: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The leader, start and stop of each range of `filed` that agrees in period, best leader first."""
         period_s = self.period_s[leaders, None, None]
         centres = self.searched[leaders, :, None] * _CELL_STRIDE + np.log(period_s) + LOG_HARMONICS
-        full = 2 * EARTH_DOPPLER + period_error(period_s * np.exp(np.minimum(LOG_HARMONICS, 0)))
-        starts = np.searchsorted(self.keys, centres - full)
-        occupied = leader, cell, harmonic = np.nonzero(self.keys[starts] <= centres + full)
-        leader, centres, full = leaders[leader], centres[occupied], full[leader, 0, harmonic]
-
-        affordable = _MAX_CHANCE * _LOG_PERIOD_RANGE / (2 * self.rivals[leader, cell] * TRIALS[harmonic])
-        reach = np.clip(affordable, _LEAST_REACH, full)
-        # A spike of many signals at one period is no accident, however poorly they rank.
-        last_needed = np.minimum(starts[occupied] + _LINE_SIGNALS - 1, len(self.keys) - 1)
-        busy = np.flatnonzero(self.keys[last_needed] <= centres + full)
-        inside, around = (
-            np.diff(self._ranges(centres[busy], width * full[busy]), axis=0)[0]
-            for width in (1, _LINE_SURROUNDINGS)
-        )
-        lines = busy[2 * inside > around]
-        reach[lines] = full[lines]
-        starts, stops = self._ranges(centres, reach)
-        return leader, starts, stops
-
-    def _ranges(self, centres: np.ndarray, reach: np.ndarray) -> np.ndarray:
-        return np.searchsorted(self.keys, (centres - reach, centres + reach))
+        full = _period_tolerance(period_s * np.exp(np.minimum(LOG_HARMONICS, 0)))
+        affordable = _MAX_CHANCE * _LOG_PERIOD_RANGE / 2 / self.rivals[leaders, :, None] / TRIALS
+        above = np.searchsorted(self.keys, centres)
+        gap_above, gap_below = self.keys[above] - centres, np.abs(centres - self.keys[above - 1])
+        # A line is no accident, however poorly its signals rank.
+        on_line = self.in_line[above - (gap_below < gap_above)]
+        reach = np.where(on_line, full, np.minimum(full, affordable))
+        occupied = np.nonzero(np.minimum(gap_above, gap_below) <= reach)
+        centres, reach = centres[occupied], reach[occupied]
+        starts = np.searchsorted(self.keys, centres - reach)
+        return leaders[occupied[0]], starts, np.searchsorted(self.keys, centres + reach, "right")
 
     def agree(self, leader: np.ndarray, member: np.ndarray) -> np.ndarray:
         """In DM and position. An unknown DM agrees only with another."""

@@ -26,13 +26,14 @@ from pulsar_jax.matching.tolerances import (
 
 _OBSERVED_MJD = (47_892, 66_154)  # 1990 to 2040: a candidate carries no date
 _MAX_SEPARATION_DEG = 5.0
-_SAME_BEAM_DEG = 0.5
+_PLAIN_SEPARATION_DEG = 1.5
 _CLUSTER_DEG = 0.25
 _CLUSTER_DM_SHARE = 0.05
 _LEAST_DM_SHARE = 0.01
-_MAX_CHANCE = 0.005
-_MAX_CHANCE_WITHOUT_POSITION = 0.05
-_TIGHTENING_WITHOUT_POSITION = 1 / 3
+_MAX_CHANCE = 0.002
+_MAX_CHANCE_UNPLACED = 0.1
+_MAX_CHANCE_UNPLACED_HARMONIC = 0.03
+_TIGHTENING_UNPLACED = 1 / 3
 _MAX_PERIOD_SPREAD = 0.1
 _ROWS_AT_ONCE = 4096
 _HARMONIC_NAMES = np.array([str(ratio) for ratio in HARMONICS], object)
@@ -70,11 +71,15 @@ def match_known(signals: Signals, catalogue: Catalogue) -> Matches:
     if np.isnan(signals.period_s).all():
         return matches
     pairs = _Pairs(*map(np.concatenate, zip(*_agreeing_pairs(signals, catalogue), strict=True)))
-    placed = ~np.isnan(pairs.separation_deg)
-    chance = _rivals(pairs, catalogue) * pairs.period_span * TRIALS[pairs.harmonic]
-    # Even in a globular cluster, a pulsar's own period, DM and position must match it.
-    plain = (TRIALS[pairs.harmonic] == 1) & (pairs.separation_deg <= _SAME_BEAM_DEG) & (pairs.dm_share >= 0)
-    kept = np.flatnonzero(plain | (chance <= np.where(placed, _MAX_CHANCE, _MAX_CHANCE_WITHOUT_POSITION)))
+    placed, trials = ~np.isnan(pairs.separation_deg), TRIALS[pairs.harmonic]
+    chance = _rivals(pairs, catalogue) * pairs.period_span * trials
+    limit = np.select(
+        [placed, trials == 1], [_MAX_CHANCE, _MAX_CHANCE_UNPLACED], _MAX_CHANCE_UNPLACED_HARMONIC
+    )
+    # Even in a globular cluster, a pulsar's own position, DM and period, or half or twice it, must match.
+    plain_deg = np.where(np.isnan(pairs.dm_share), _CLUSTER_DEG, _PLAIN_SEPARATION_DEG) / trials
+    plain = (trials <= 3) & (pairs.separation_deg <= plain_deg)
+    kept = np.flatnonzero(plain | (chance <= limit))
     # Windows overlap in a cluster, where the nearer period decides.
     doubt = chance * (0.1 + pairs.period_offset / pairs.period_span)
     kept = kept[np.lexsort((doubt[kept], ~plain[kept]))]
@@ -122,7 +127,7 @@ def _agreeing_pairs(signals: Signals, catalogue: Catalogue) -> Iterator[_Pairs]:
         separation = sky.separation_deg(row_directions[at], pulsar_directions[pulsar])
         separation = np.maximum(separation - catalogue.position_error_deg[pulsar], 0)
         unplaced = np.isnan(separation)
-        allowed = np.where(unplaced, _TIGHTENING_WITHOUT_POSITION, 1)
+        allowed = np.where(unplaced, _TIGHTENING_UNPLACED, 1)
         half_span = spread[pulsar] + allowed * errors[window]
         period_offset = np.abs(log_periods[at] - centres[window])
         dm_agrees = dm_offset <= allowed * dm_errors[pulsar] + catalogue.dm_error[pulsar]
