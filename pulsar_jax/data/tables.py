@@ -5,7 +5,7 @@ import dataclasses
 import itertools
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TextIO
+from typing import Any, TextIO
 
 from pulsar_jax.errors import InputError
 
@@ -21,16 +21,35 @@ class Record:
     headings: Mapping[str, str]  # what the file calls each column
 
 
+@dataclasses.dataclass(frozen=True)
+class Columns:
+    """Some rows of a table. Cells keep their padding."""
+
+    lines: Sequence[int]
+    cells: Mapping[str, Sequence[str]]
+    headings: Mapping[str, str]
+
+
 def read_table(
     path: str, columns: Mapping[str, Sequence[str]], is_value: Callable[[str], bool]
 ) -> Iterator[Record]:
-    """Finds the header and the separator, and gives each row that is not blank.
+    """As `read_columns`, but a row at a time."""
+    for block in read_columns(path, columns, is_value, rows_at_once=1):
+        cells = {name: cell.strip() for name, (cell,) in block.cells.items()}
+        yield Record(place(path, *block.lines), cells, block.headings)
+
+
+def read_columns(
+    path: str, columns: Mapping[str, Sequence[str]], is_value: Callable[[str], bool], rows_at_once: int = 256
+) -> Iterator[Columns]:
+    """Finds the header and the separator, and gives the rows that are not blank.
 
     Args:
         path: UTF-8 text.
         columns: the headings that each column may have, best first. The first two columns are
             required, and a file of just those two may leave out its header.
         is_value: whether a cell can belong to the second column.
+        rows_at_once: the most that are given together.
     """
     with open(path, encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
         lines = _lines(file, path)
@@ -41,27 +60,60 @@ def read_table(
             raise InputError(f"{path}: there are two columns named {repeated[0]!r}")
         positions = {name: header.index(heading) for name, heading in headings.items()}
         first, second, *_ = positions.values()
-        reader = csv.reader(itertools.chain(top[start:], lines), delimiter=delimiter, skipinitialspace=True)
+        body = _Body(path, delimiter, header, first, second, is_value)
+        rows = body.rows(itertools.chain(top[start:], lines), start)
+        while block := list(itertools.islice(rows, rows_at_once)):
+            *cells, numbers = zip(*block, strict=True)
+            yield Columns(numbers, {name: cells[at] for name, at in positions.items()}, headings)
+
+
+def place(path: str, line: int) -> str:
+    return f"{path}, line {line}"
+
+
+@dataclasses.dataclass(frozen=True)
+class _Body:
+    """What follows the header. `first` and `second` are the positions of the required columns."""
+
+    path: str
+    delimiter: str
+    header: list[str]
+    first: int
+    second: int
+    is_value: Callable[[str], bool]
+
+    def rows(self, lines: Iterator[str], start: int) -> Iterator[list[Any]]:
+        """A cell for each heading, and then the line's number."""
+        reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
+        width, first, second, is_value, line = len(self.header), self.first, self.second, self.is_value, start
+        row: list[Any]
         try:
             for row in reader:
-                place = f"{path}, line {start + reader.line_num}"
-                row = _rejoin_name(row, delimiter) if (first, len(header)) == (0, 2) else row
-                cells = [cell.strip() for cell in row] + [""] * (len(header) - len(row))
-                # A quote left open swallows the rows after it.
-                if any(_swallowed_row(cell, delimiter, len(header)) for cell in cells):
-                    raise InputError(f"{place}: a quote that opens on an earlier line is not closed there")
-                comment = cells[0].startswith("#") and not is_value(cells[second])
-                if not any(cells) or comment or normalise_heading(cells[second]) == header[second]:
-                    continue
-                if any(cells[len(header) :]):
-                    raise InputError(
-                        f"{place}: more cells than columns; quote a cell that holds {delimiter!r}"
-                    )
-                if not cells[first] and cells[second]:
-                    raise InputError(f"{place}: {header[first]} is empty")
-                yield Record(place, {name: cells[at] for name, at in positions.items()}, headings)
+                previous, line = line, start + reader.line_num
+                plain = len(row) == width and line == previous + 1
+                # Mending every row would take most of the time on a million.
+                if (plain and row[first].strip() and is_value(row[second])) or (row := self._mend(row, line)):
+                    row.append(line)
+                    yield row
         except csv.Error as error:
-            raise InputError(f"{path}, line {start + reader.line_num}: {error}") from None
+            raise InputError(f"{place(self.path, start + reader.line_num)}: {error}") from None
+
+    def _mend(self, row: list[str], line: int) -> list[Any]:
+        """Gives no cells for a blank row, a comment or a repeated header."""
+        header, delimiter, where = self.header, self.delimiter, place(self.path, line)
+        row = _rejoin_name(row, delimiter) if (self.first, len(header)) == (0, 2) else row
+        cells = [cell.strip() for cell in row] + [""] * (len(header) - len(row))
+        # A quote left open swallows the rows after it.
+        if any(_swallowed_row(cell, delimiter, len(header)) for cell in cells):
+            raise InputError(f"{where}: a quote that opens on an earlier line is not closed there")
+        comment = cells[0].startswith("#") and not self.is_value(cells[self.second])
+        if not any(cells) or comment or normalise_heading(cells[self.second]) == header[self.second]:
+            return []
+        if any(cells[len(header) :]):
+            raise InputError(f"{where}: more cells than columns; quote a cell that holds {delimiter!r}")
+        if not cells[self.first] and cells[self.second]:
+            raise InputError(f"{where}: {header[self.first]} is empty")
+        return cells[: len(header)]
 
 
 def parse_number(cell: str) -> float | None:
