@@ -8,6 +8,7 @@ from pulsar_jax import cli
 
 _COMMANDS = {
     "score": "rank candidate files",
+    "review": "inspect and label candidates in a browser",
     "train": "train a model",
     "evaluate": "compare scores with labels",
     "extract": "store candidates' features as a TFDS dataset",

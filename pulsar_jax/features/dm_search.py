@@ -12,15 +12,25 @@ _BLOCK_VALUES = 2**19
 
 def chi_square_curve(candidate: Candidate, trials: int) -> np.ndarray | None:
     """The summed profile's scatter at evenly spaced DMs around the best, in arbitrary units."""
-    panel, freqs_mhz, dm, search = candidate.freq_phase, candidate.freqs_mhz, candidate.dm, candidate.search
-    if panel is None or freqs_mhz is None or dm is None:
+    freqs_mhz, dm, search = candidate.freqs_mhz, candidate.dm, candidate.search
+    if candidate.freq_phase is None or freqs_mhz is None or dm is None:
         return None
     period_s = search.fold_period_s if search else candidate.period_s
-    turns_per_dm = delay_s(1.0, freqs_mhz) / period_s
-    applied = search.subband_shift_bins if search else whole_bins(dm * turns_per_dm, candidate.bins)
     half_span = (search and search.dm_half_span) or prepfold_dm_half_span(period_s, freqs_mhz)
-    dms = np.linspace(max(0.0, dm - half_span), max(half_span, dm + half_span), trials)
-    shifts = whole_bins(dms[:, None] * turns_per_dm, candidate.bins) - applied
+    return chi_square_at(candidate, dm_grid(dm, half_span, trials))
+
+
+def dm_grid(dm: float, half_span: float, trials: int) -> np.ndarray:
+    return np.linspace(max(0.0, dm - half_span), max(half_span, dm + half_span), trials)
+
+
+def chi_square_at(candidate: Candidate, dms: np.ndarray) -> np.ndarray:
+    """The same at any DMs, for a candidate with subbands."""
+    panel, freqs_mhz, dm, search = candidate.freq_phase, candidate.freqs_mhz, candidate.dm, candidate.search
+    assert panel is not None and freqs_mhz is not None and dm is not None
+    turns_per_dm = delay_s(1.0, freqs_mhz) / (search.fold_period_s if search else candidate.period_s)
+    applied = search.subband_shift_bins if search else whole_bins(dm * turns_per_dm, candidate.bins)
+    shifts, trials = whole_bins(dms[:, None] * turns_per_dm, candidate.bins) - applied, len(dms)
 
     centred = panel - panel.mean(axis=1, keepdims=True)
     centred = (centred / np.abs(centred).max()).astype(np.float32)

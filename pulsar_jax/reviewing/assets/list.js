@@ -1,0 +1,67 @@
+// The list of candidates. Only the rows in sight exist, so its length costs nothing.
+
+const ROW_HEIGHT = 28; // as .row in the style sheet
+const SPARE_ROWS = 8;
+const ROWS_AHEAD = 3;
+
+class List {
+  #scroller = byId("list");
+  #rows = this.#scroller.firstElementChild;
+  #shown = [];
+  #current;
+
+  constructor({ labelOf, onPick }) {
+    this.labelOf = labelOf;
+    this.#scroller.onscroll = () => this.#drawRows();
+    this.#rows.onclick = (event) => {
+      const row = event.target.closest(".row");
+      if (row) onPick(candidates[row.dataset.rank - 1]);
+    };
+  }
+
+  draw(shown, current) {
+    const moved = current !== this.#current || shown !== this.#shown;
+    [this.#shown, this.#current] = [shown, current];
+    this.#rows.style.height = `${shown.length * ROW_HEIGHT}px`;
+    if (moved) {
+      const { scrollTop, clientHeight } = this.#scroller;
+      const top = shown.indexOf(current) * ROW_HEIGHT;
+      this.#scroller.scrollTop = clamp(scrollTop, top + (1 + ROWS_AHEAD) * ROW_HEIGHT - clientHeight, top);
+    }
+    this.#drawRows();
+  }
+
+  #drawRows() {
+    const { scrollTop, clientHeight } = this.#scroller;
+    const first = Math.max(Math.floor(scrollTop / ROW_HEIGHT) - SPARE_ROWS, 0);
+    const end = Math.ceil((scrollTop + clientHeight) / ROW_HEIGHT) + SPARE_ROWS;
+    this.#rows.style.paddingTop = `${first * ROW_HEIGHT}px`;
+    this.#rows.replaceChildren(...this.#shown.slice(first, end).map((candidate) => this.#row(candidate)));
+  }
+
+  #row(candidate) {
+    const { rank, name, path, known, problem, period_ms, dm, snr, score } = candidate;
+    const [label, repeats] = [this.labelOf(candidate), repeatsOf(candidate).length];
+    const badges = [
+      problem && element("span", { class: "badge warning", title: problem }, "!"),
+      known && element("span", { class: "badge known", title: knownText(known) }, "PSR"),
+      repeats > 1 && element("span", { class: "badge repeat", title: "Repeats" }, `×${repeats}`),
+    ].filter(Boolean);
+    const stem = name.replace(/(?<=.)\.[a-z]+(\.gz)?$/i, "");
+    const numbers = [significant(period_ms, 5), fixed(dm, 1), significant(snr, 3), fixed(score, 3)];
+    return element(
+      "div",
+      {
+        class: "row",
+        role: "option",
+        title: label ? `${path}: ${label}` : path,
+        "aria-selected": candidate === this.#current,
+        "data-rank": rank,
+        "data-label": label,
+      },
+      element("span", {}, rank),
+      element("span", { class: "name" }, element("span", {}, element("bdi", {}, stem)), ...badges),
+      ...numbers.map((text) => element("span", {}, text)),
+    );
+  }
+}
