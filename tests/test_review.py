@@ -61,7 +61,7 @@ def build(*files, output="review.html", pick="best", count=1000, catalogue=None,
 
 
 def data_of(page):
-    return json.loads(re.search(r'type="application/json">(.*?)</script>', Path(page).read_text())[1])
+    return json.loads(re.search(r'type="application/json">(.*?)</script>', Path(page).read_text("utf-8"))[1])
 
 
 def paths(data):

@@ -16,7 +16,7 @@ from pulsar_jax.data.loading import in_blocks
 from pulsar_jax.errors import CandidateError
 from pulsar_jax.evaluation.scores_file import Scores
 from pulsar_jax.features.snr import best_boxcar
-from pulsar_jax.output import progress
+from pulsar_jax.output import TEXT, progress
 from pulsar_jax.reviewing.picking import log_odds
 from pulsar_jax.reviewing.plots import plots_of
 from pulsar_jax.workers import map_in_order
@@ -54,7 +54,12 @@ class Entry:
         """Names its label in the browser. Moving, rescoring or deleting the file does not change it."""
         name = os.path.abspath(self.path) if math.isnan(self.period_ms) else os.path.basename(self.path)
         # As a scores file rounds them, since that is all there is once the file has gone.
-        return digest(os.fsencode(f"{name} {self.period_ms:.10g} {self.dm:.6g} {self.snr:.2f}"))
+        return digest(as_bytes(f"{name} {self.period_ms:.10g} {self.dm:.6g} {self.snr:.2f}"))
+
+
+def as_bytes(text: str) -> bytes:
+    """As a scores file holds it, whatever the locale."""
+    return text.encode(TEXT["encoding"], TEXT["errors"])
 
 
 def digest(data: bytes) -> str:

@@ -25,5 +25,5 @@ def overview_of(scores: Scores, entries: Sequence[Entry]) -> dict[str, Any]:
     placed[len(scores.paths) :] = False
     counts = np.histogram2d(y[placed], x[placed], (_ROWS, _COLUMNS), (y_range, x_range))[0]
     # One candidate is a faint mark, however few there are.
-    backdrop = image_of(np.log1p(counts), 0, np.log1p(max(counts.max(), 100)))
+    backdrop = image_of(np.log1p(counts), 0, np.log1p(max(counts.max(), 20)))
     return {"x_range": x_range, "y_range": y_range, "backdrop": backdrop}

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from pulsar_jax.evaluation.scores_file import Scores
-from pulsar_jax.reviewing.entries import Entry, digest
+from pulsar_jax.reviewing.entries import Entry, as_bytes, digest
 from pulsar_jax.reviewing.overview import overview_of
 from pulsar_jax.reviewing.plots import CURVE_STEPS, SHADES
 from pulsar_jax.scoring.layouts import _as_text, _csv_line
@@ -60,7 +60,7 @@ def render_page(
 
 def printable(text: str) -> str:
     """Spells out line breaks, changes of direction and bytes that are not UTF-8."""
-    text = os.fsencode(text).decode(errors="backslashreplace")
+    text = as_bytes(text).decode(errors="backslashreplace")
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
@@ -73,7 +73,7 @@ def _described(entry: Entry) -> dict[str, Any]:
         "key": entry.key,
         "path": printable(entry.path),
         # Percent-encoded, so that the export gives back the very bytes of the name.
-        "cell": urllib.parse.quote(os.fsencode(_csv_line([_as_text(entry.path)]).removesuffix("\n"))),
+        "cell": urllib.parse.quote(as_bytes(_csv_line([_as_text(entry.path)]).removesuffix("\n"))),
         "known": entry.known and vars(entry.known),
     }
 
@@ -83,7 +83,7 @@ def _survey_key(scores: Scores) -> str:
     periods = np.sort(scores.period_ms[np.isfinite(scores.period_ms)])
     if periods.size:
         return digest(periods.tobytes())
-    return digest(os.fsencode("\0".join([os.getcwd(), *sorted(scores.paths)])))
+    return digest(as_bytes("\0".join([os.getcwd(), *sorted(scores.paths)])))
 
 
 def _asset(name: str) -> str:

@@ -71,7 +71,10 @@ def _fewer_rows(values: np.ndarray, most: int) -> np.ndarray:
 def _dm_curve(candidate: Candidate, width: float, reduced_chi_square: float) -> dict[str, Any]:
     assert candidate.freqs_mhz is not None and candidate.dm is not None
     dm_per_turn = candidate.period_s / delay_s(1.0, candidate.freqs_mhz).max()
-    dms = dm_grid(candidate.dm, min(_DM_REACH_WIDTHS * width, _DM_REACH_TURNS) * dm_per_turn, _DM_TRIALS)
+    reach = min(_DM_REACH_WIDTHS * width, _DM_REACH_TURNS) * dm_per_turn
+    if reach < candidate.dm < 2 * reach:  # interference peaks at DM 0, so stretch a little to show it
+        reach = candidate.dm
+    dms = dm_grid(candidate.dm, reach, _DM_TRIALS)
     curve = chi_square_at(candidate, np.append(dms, candidate.dm))
     # At the candidate's own DM, the subbands add up to its profile.
     return _curve(curve[:-1] * reduced_chi_square / curve[-1]) | {"dms": [dms[0], dms[-1]]}

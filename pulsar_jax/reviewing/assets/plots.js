@@ -31,19 +31,19 @@ function paddedAxis(title, values) {
   return linearAxis(title, low - padding, high + padding);
 }
 
-/** Rows are equally tall, though their frequencies may have gaps. */
+/** Rows are equally tall, so a band with gaps is marked at some of its rows instead. */
 function frequencyAxis(freqs) {
-  const last = freqs.length - 1;
-  const share = (freq) => {
-    const above = clamp(freqs.findLastIndex((each) => each <= freq) + 1, 1, last);
-    return (above + 0.5 - (freqs[above] - freq) / (freqs[above] - freqs[above - 1] || 1)) / freqs.length;
+  const title = "Frequency (MHz)";
+  const spacing = (freqs.at(-1) - freqs[0]) / (freqs.length - 1);
+  if (freqs.every((freq, row) => Math.abs(freq - freqs[0] - row * spacing) < spacing / 2)) {
+    return linearAxis(title, freqs[0] - spacing / 2, freqs.at(-1) + spacing / 2);
+  }
+  const marks = freqs.map((freq) => Number(freq.toPrecision(4)));
+  return {
+    title,
+    ticks: (wanted) => marks.filter((_, row) => row % Math.ceil(freqs.length / wanted) === 0),
+    share: (mark) => (marks.indexOf(mark) + 0.5) / freqs.length,
   };
-  const [low, high] = [1.5 * freqs[0] - freqs[1] / 2, 1.5 * freqs[last] - freqs[last - 1] / 2];
-  const ticks = (wanted) => {
-    const apart = (tick, at, all) => !at || share(tick) - share(all[at - 1]) > 0.3 / wanted;
-    return roundTicks(low, high, wanted).filter(apart);
-  };
-  return { title: "Frequency (MHz)", share, ticks };
 }
 
 function drawPanel(canvas, panel, yAxis, binning) {
