@@ -134,7 +134,10 @@ def surveys(count: int, real: Signals) -> Iterator[tuple[str, Signals, np.ndarra
     yield "unrelated, with no position", without_positions(unrelated), rank
     yield "unrelated, at one position and DM", Signals(period_s, *np.full((3, count), 24.0)), rank
     mains_s = 0.02 / rng.integers(1, 5, count) * (1 + 1e-4 * rng.normal(size=count))
-    yield "mains and its harmonics, at every DM", Signals(mains_s, dm - 5, ra_deg, dec_deg), rank
+    mains = Signals(mains_s, dm - 5, ra_deg, dec_deg)
+    yield "mains and its harmonics, at every DM", mains, rank
+    half_placed = dataclasses.replace(mains, ra_deg=np.where(rank > 0, ra_deg, np.nan))
+    yield "mains, the worse half with no position", half_placed, rank
     copied = np.arange(count) % len(real)
     yield "copies of the real set", take(real, copied), rank[copied]
 

@@ -23,7 +23,7 @@ _DM_BANDS = 128
 _LINE_SIGNALS, _LINE_SURROUNDINGS = 10, 10
 _MAX_LOG_PERIOD = 25
 _CELL_STRIDE = 64  # over twice that and a harmonic, so that one cell's keys never reach the next
-_LEADERS_AT_ONCE, _PAIRS_AT_ONCE = 1024, 2**16
+_LEADERS_AT_ONCE, _PAIRS_AT_ONCE = 8192, 2**16
 
 
 def group_repeats(signals: Signals, rank: ArrayLike) -> np.ndarray:
@@ -74,6 +74,12 @@ class _Neighbours:
         order = np.argsort(keys)
         self.keys, self.filed = np.append(keys[order], np.inf), filed[order]
         self.rivals, self.in_line = self._count_rivals(), self._find_lines()
+        self._filed_keys = self.keys[:-1]
+
+    def keep_only(self, free: np.ndarray) -> None:
+        """Drops the signals that can no longer be claimed from `filed`. Windows keep their widths."""
+        kept = free[self.filed]
+        self.filed, self._filed_keys = self.filed[kept], self._filed_keys[kept]
 
     def _count_rivals(self) -> np.ndarray:
         """About how many signals of a like DM, and at least as good, search the same cell."""
@@ -93,6 +99,8 @@ class _Neighbours:
 
     def windows(self, leaders: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The leader, start and stop of each range of `filed` that agrees in period, best leader first."""
+        # Searching in the index's own order keeps it in cache.
+        leaders = leaders[np.lexsort((self.period_s[leaders], self.searched[leaders, 0]))]
         period_s = self.period_s[leaders, None, None]
         centres = self.searched[leaders, :, None] * _CELL_STRIDE + np.log(period_s) + LOG_HARMONICS
         full = _period_tolerance(period_s * np.exp(np.minimum(LOG_HARMONICS, 0)))
@@ -103,9 +111,11 @@ class _Neighbours:
         on_line = self.in_line[above - (gap_below < gap_above)]
         reach = np.where(on_line, full, np.minimum(full, affordable))
         occupied = np.nonzero(np.minimum(gap_above, gap_below) <= reach)
-        centres, reach = centres[occupied], reach[occupied]
-        starts = np.searchsorted(self.keys, centres - reach)
-        return leaders[occupied[0]], starts, np.searchsorted(self.keys, centres + reach, "right")
+        leader, centres, reach = leaders[occupied[0]], centres[occupied], reach[occupied]
+        starts = np.searchsorted(self._filed_keys, centres - reach)
+        stops = np.searchsorted(self._filed_keys, centres + reach, "right")
+        order = np.argsort(leader)
+        return leader[order], starts[order], stops[order]
 
     def agree(self, leader: np.ndarray, member: np.ndarray) -> np.ndarray:
         """In DM and position. An unknown DM agrees only with another."""
@@ -121,7 +131,7 @@ def _find_leaders(neighbours: _Neighbours) -> np.ndarray:
     """Each signal's leader. Batches give the same result as taking one leader at a time."""
     count = len(neighbours.dm)
     leader_of, free = np.arange(count), np.ones(count, bool)
-    done, stride = 0, _LEADERS_AT_ONCE
+    done, stride, wasted = 0, _LEADERS_AT_ONCE, 0
     while done < count:
         leaders = done + np.flatnonzero(free[done : done + stride])
         leader, starts, stops = neighbours.windows(leaders)
@@ -130,14 +140,20 @@ def _find_leaders(neighbours: _Neighbours) -> np.ndarray:
         end = leader[over_budget[0]] + 1 if len(over_budget) else done + stride
         taken = np.searchsorted(leader, end)
         window, at = expand_ranges(starts[:taken], stops[:taken])
-        leader, member = leader[window], neighbours.filed[at]
-        linked = (member > leader) & free[member]
-        linked[linked] = neighbours.agree(leader[linked], member[linked])
+        member = neighbours.filed[at]
+        available = np.flatnonzero(free[member])
+        leader, member = leader[window[available]], member[available]
+        linked = (member > leader) & neighbours.agree(leader, member)
 
         claimants, first = np.unique(leader[linked], return_index=True)
         for claimant, members in zip(claimants, np.split(member[linked], first)[1:], strict=True):
             if free[claimant]:
                 members = members[free[members]]
                 leader_of[members], free[members] = claimant, False
+        free[done:end] = False
+        # Otherwise every later leader on a line would list its claimed signals again.
+        if (wasted := wasted + len(at) - len(available)) > len(neighbours.filed):
+            neighbours.keep_only(free)
+            wasted = 0
         done, stride = end, min(2 * (end - done), _LEADERS_AT_ONCE)
     return leader_of
