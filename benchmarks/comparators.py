@@ -6,7 +6,7 @@ product's own training loop, and the rest is scikit-learn.
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import flax.linen as nn
 import jax
@@ -35,6 +35,7 @@ class PanelNetwork(nn.Module):
     view: str
     channels: tuple[int, ...]
     residual: bool
+    cpu_chunk: ClassVar[int] = 16
 
     @property
     def views(self) -> tuple[str, ...]:

@@ -1,68 +1,105 @@
-"""Times the paper's SGAN beside the same network and weights in Keras, and the default model, from views.
+"""Times every model from views to logits, on whatever device is present, beside other runtimes.
 
-Keras comes with `pip install ".[benchmark]"`. Without it, only this package is timed.
+The SGAN paper's "5.22 ms using a batch size of 20,000" is for each candidate: its 58 hours for 40 million
+come to the same. A whole batch took it 104 s.
 """
 
+import argparse
 import dataclasses
 import functools
-import importlib.util
 from collections.abc import Callable
+from typing import Any
 
+import jax
 import numpy as np
+import peers
 from subjects import simulated_views, untrained_model
-from timing import parser_for, save_results, seconds, time_side_by_side
+from timing import parser_for, save_results, time_side_by_side
 
-from pulsar_jax import load_model
+from pulsar_jax import Model, devices, load_model
 from pulsar_jax.features import Batch
 
-_PEER_BATCHES = (16, 32, 64, 128, 256)
+_CONFIGS = {"SGAN": "sgan_full", "H-CCNN": "h_ccnn", "V-CCNN": "v_ccnn"}
+_SURVEY = 40_000_000
+_PAPER_S = 5.22e-3
 
 
-def in_batches(function: Callable[[Batch], object], size: int, views: Batch) -> np.ndarray:
-    starts = range(0, len(views["pulse_profile"]), size)
-    return np.concatenate(
-        [function({name: each[at : at + size] for name, each in views.items()}) for at in starts]
-    )
+def parse() -> argparse.Namespace:
+    parser, cpu = parser_for(__file__, __doc__), devices.on_cpu()
+    models = ["default", *_CONFIGS]
+    parser.add_argument("--models", nargs="+", choices=models, default=models)
+    parser.add_argument("--batches", nargs="*", type=int, default=[1, 256, 20_000])
+    parser.add_argument("--dtypes", nargs="+", default=["float32"] if cpu else ["float32", "bfloat16"])
+    usual = ["Keras", "ONNX Runtime"] if cpu else ["PyTorch"]
+    parser.add_argument("--peers", nargs="*", choices=peers.MODULES, default=usual)
+    parser.add_argument("--count", type=int, default=512 if cpu else 20_000, help="candidates, beside peers")
+    parser.add_argument("--on_device", action="store_true", default=not cpu, help="as well as with transfer")
+    return parser.parse_args()
 
 
-def at_best_batch(
-    function: Callable[[Batch], object], views: Batch
-) -> tuple[int, Callable[[Batch], np.ndarray]]:
-    def cost(size: int) -> float:
-        return min(seconds(lambda: in_batches(function, size, views)) for _ in range(3))
+def our_calls(model: Model, views: Batch, on_device: bool) -> dict[str, Callable[[], np.ndarray]]:
+    if not on_device:
+        return {"": functools.partial(model.logits, views)}
+    placed = jax.block_until_ready(jax.device_put(views))
+    return {
+        "": lambda: np.asarray(model.logits_on_device(placed)),
+        ", with transfer": functools.partial(model.logits, views),
+    }
 
-    best = min(_PEER_BATCHES, key=cost)
-    return best, functools.partial(in_batches, function, best)
+
+def time_batches(name: str, model: Model, flags: argparse.Namespace) -> dict[str, Any]:
+    results = {}
+    for size in flags.batches:
+        calls = our_calls(model, simulated_views(model.recipe, size), flags.on_device)
+        for suffix, timing in time_side_by_side(calls).items():
+            each = timing.median / size
+            print(
+                f"{name + suffix:<32}{size:>7,}{1e3 * timing.median:>12,.2f}"
+                f"{timing.spread:>8.0%}{1e3 * each:>14.5f}"
+                f"{each * _SURVEY / 3600:>15.3f}{_PAPER_S / each:>12,.1f}x{timing.warm_up:>11.1f}"
+            )
+            results[f"batch {size}{suffix}"] = dataclasses.asdict(timing)
+    return results
+
+
+def time_peers(name: str, model: Model, dtype: str, flags: argparse.Namespace) -> dict[str, Any]:
+    views = simulated_views(model.recipe, flags.count)
+    calls = {name: our_calls(model, views, flags.on_device)[""]}
+    ours, differences = calls[name](), {name: 0.0}
+    for runtime in flags.peers:
+        peer = peers.build(runtime, model, dtype)
+        size = peer.best_batch(views)
+        label, exact = f"  {runtime}, batch {size}", devices.on_cpu() and dtype == "float32"
+        calls[label] = peer.call(views, size)
+        differences[label] = peers.require_agreement(runtime, calls[label](), ours, exact)
+    timings = time_side_by_side(calls)
+    for label, timing in timings.items():
+        ratio = f"{timing.median / timings[name].median:6.2f}x{differences[label]:>14.0e}" * (label != name)
+        print(f"{label:<32}{timing.describe(flags.count):<36}{ratio}")
+    return {
+        label.strip(): dataclasses.asdict(timing)
+        | {"candidates": flags.count, "difference": differences[label]}
+        for label, timing in timings.items()
+    }
 
 
 def main() -> None:
-    parser = parser_for(__file__, __doc__)
-    parser.add_argument("--count", type=int, default=1024, help="candidates in each timed call")
-    parser.add_argument("--repeats", type=int, default=7)
-    flags = parser.parse_args()
-    sgan, default = untrained_model("sgan_full"), load_model("default")
-    views, default_views = (simulated_views(model.recipe, flags.count) for model in (sgan, default))
-    calls = {"SGAN": functools.partial(sgan.logits, views)}
-    if importlib.util.find_spec("keras"):
-        import keras_peers
-
-        batch, scorer = at_best_batch(keras_peers.scorer(sgan), simulated_views(sgan.recipe, 256))
-        calls[f"SGAN in Keras, batch {batch}"] = functools.partial(scorer, views)
-    peer = list(calls)[-1]
-    calls["default model"] = functools.partial(default.logits, default_views)
-
-    timings = time_side_by_side(calls, flags.repeats)
-    difference = float(np.abs(calls[peer]() - calls["SGAN"]()).max())
-    if difference > 1e-3:
-        raise SystemExit(f"{peer} disagrees with the SGAN here by {difference:g} in the logit")
-    for name, timing in timings.items():
-        print(
-            f"{name:<26}{timing.describe(flags.count):<36}{timings[peer].median / timing.median:6.1f}x   "
-            f"first call {timing.first_call - timing.median:+.1f} s"
-        )
-    print(f"Speeds are against {peer}, whose logits are within {difference:.0e} of the SGAN's.")
-    results = {name: dataclasses.asdict(timing) for name, timing in timings.items()}
-    results |= {"candidates": flags.count, "logit_difference": difference}
+    devices.configure()
+    flags, models = parse(), {}
+    for dtype in flags.dtypes:
+        for name in flags.models:
+            model = untrained_model(_CONFIGS[name], dtype) if name in _CONFIGS else load_model(name, dtype)
+            models[f"{name} {dtype}"] = name, model, dtype
+    print(f"{'':<32}{'batch':>7}{'ms a batch':>12}{'spread':>8}{'ms each':>14}{'h, 40 million':>15}", end="")
+    print(f"{'the paper':>13}{'compile, s':>11}")
+    print(f"{'SGAN paper, on a P100':<32}{20_000:>7,}{2e7 * _PAPER_S:>12,.0f}{1e3 * _PAPER_S:>22}", end="")
+    print(f"{_PAPER_S * _SURVEY / 3600:>15.0f}")
+    results = {label: time_batches(label, model, flags) for label, (_, model, _) in models.items()}
+    flags.peers = peers.installed(flags.peers)
+    print(f"\n{'':<32}{'candidates a second (range)':<35}our lead    difference")
+    for label, (name, model, dtype) in models.items():
+        if flags.peers and name in _CONFIGS:
+            results[label]["beside peers"] = time_peers(label, model, dtype, flags)
     save_results(flags.output, results)
 
 

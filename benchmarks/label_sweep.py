@@ -23,6 +23,7 @@ from pulsar_jax.features import VIEWS
 from pulsar_jax.output import save_figure
 from pulsar_jax.training.config import Config, load_config
 
+_METHODS = ("PICS", "baseline", "discriminator", "SGAN")
 _VALIDATION_SHARE = 0.3
 Results = dict[tuple[str, int], list[dict[str, Any]]]
 
@@ -92,6 +93,7 @@ def main() -> None:
     parser.add_argument("--config", default="sgan_quick")
     parser.add_argument("--labelled", type=int, nargs="+", default=[100, 1000])
     parser.add_argument("--unlabelled", type=int, nargs="+", default=[0, 5000])
+    parser.add_argument("--methods", nargs="+", choices=_METHODS, default=_METHODS)
     parser.add_argument("--draws", type=int, default=5)
     parser.add_argument(
         "--extra_validation", action="store_true", help="outside the label count, as in the paper"
@@ -104,10 +106,7 @@ def main() -> None:
     pool, results = load_splits(sources, config, VIEWS), Results()
 
     methods = [
-        ("PICS", 0),
-        ("baseline", 0),
-        ("discriminator", 0),
-        *(("SGAN", count) for count in flags.unlabelled),
+        (name, count) for name in flags.methods for count in (flags.unlabelled if name == "SGAN" else [0])
     ]
     for labelled, (method, unlabelled), draw in itertools.product(
         flags.labelled, methods, range(flags.draws)

@@ -1,5 +1,6 @@
 """Models and inputs to time. Speed does not depend on what weights have learnt, so these are random."""
 
+import functools
 import tempfile
 from pathlib import Path
 
@@ -12,8 +13,10 @@ from pulsar_jax.features import Batch
 from pulsar_jax.models import build_ensemble
 from pulsar_jax.training.config import load_config
 
+_DISTINCT = 512
 
-def untrained_model(config_name: str) -> Model:
+
+def untrained_model(config_name: str, dtype: str = "float32") -> Model:
     config = load_config(config_name, {})
     example, rng = simulated_views(config["recipe"], 1), np.random.default_rng(0)
     networks = {
@@ -28,9 +31,14 @@ def untrained_model(config_name: str) -> Model:
         checkpoint.save_model(
             Path(directory), config["name"], config["recipe"], config["networks"], params, {}
         )
-        return load_model(directory)
+        return load_model(directory, dtype)
 
 
 def simulated_views(recipe: str, count: int) -> Batch:
-    """Up to 512 different candidates, repeated to make up the count."""
-    return SimulatedSurvey(0, [512], 0.5, recipe).views(np.arange(count) % 512)
+    """Different candidates, repeated to make up the count."""
+    return _survey(recipe).views(np.arange(count) % _DISTINCT)
+
+
+@functools.cache
+def _survey(recipe: str) -> SimulatedSurvey:
+    return SimulatedSurvey(0, [_DISTINCT], 0.5, recipe)

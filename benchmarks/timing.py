@@ -13,6 +13,7 @@ from typing import Any
 from pulsar_jax.output import write_json
 from pulsar_jax.workers import usable_cores
 
+_ENOUGH_S = 4
 _LIBRARIES = ("pulsar_jax", "jax", "flax", "numpy", "keras", "tensorflow", "onnxruntime", "torch")
 
 
@@ -25,6 +26,14 @@ class Timing:
     fastest: float
     slowest: float
 
+    @property
+    def spread(self) -> float:
+        return (self.slowest - self.fastest) / self.median
+
+    @property
+    def warm_up(self) -> float:
+        return max(0, self.first_call - self.median)
+
     def describe(self, items: int) -> str:
         return f"{items / self.median:9,.0f}/s ({items / self.slowest:,.0f} to {items / self.fastest:,.0f})"
 
@@ -35,9 +44,18 @@ def seconds(function: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def time_side_by_side(functions: Mapping[str, Callable[[], object]], repeats: int) -> dict[str, Timing]:
-    """Takes turns, so that a slow spell of the machine falls on all. Each function waits for its result."""
-    rounds = [{name: seconds(function) for name, function in functions.items()} for _ in range(1 + repeats)]
+def time_side_by_side(functions: Mapping[str, Callable[[], object]], repeats: int = 0) -> dict[str, Timing]:
+    """Takes turns, so that a slow spell of the machine falls on all. Each function waits for its result.
+
+    Without `repeats`, there are as many as fit a few seconds.
+    """
+
+    def one_round() -> dict[str, float]:
+        return {name: seconds(function) for name, function in functions.items()}
+
+    rounds = [one_round(), one_round()]
+    repeats = repeats or min(100, max(3, int(_ENOUGH_S / sum(rounds[-1].values()))))
+    rounds += [one_round() for _ in range(repeats - 1)]
     timings = {}
     for name in functions:
         first, *times = (each[name] for each in rounds)

@@ -61,7 +61,7 @@ def save_tree(directory: Path, tree: Any) -> None:
     """Stores NumPy arrays, so that any number of devices can restore them. The folder appears whole."""
     directory.parent.mkdir(parents=True, exist_ok=True)
     try:
-        with ocp.PyTreeCheckpointer() as checkpointer:
+        with _checkpointer() as checkpointer:
             checkpointer.save(directory.resolve(), jax.tree.map(np.asarray, tree))
     except ValueError as error:  # how TensorStore reports a full disk
         raise OSError(f"{directory} could not be written: {_first_line(error)}") from None
@@ -69,10 +69,19 @@ def save_tree(directory: Path, tree: Any) -> None:
 
 def restore_tree(directory: Path, like: Any = None) -> Any:
     try:
-        with ocp.PyTreeCheckpointer() as checkpointer:
+        with _checkpointer() as checkpointer:
             return checkpointer.restore(directory.resolve(), like)
     except Exception as error:  # Orbax wraps what goes wrong in plain exceptions
         raise InputError(f"{directory} is damaged: {_first_line(error)}") from None
+
+
+def _checkpointer() -> ocp.Checkpointer:
+    """One that does not wait for a job's other processes."""
+    this = jax.process_index()
+    alone = ocp.options.MultiprocessingOptions(this, {this}, barrier_sync_key_prefix=str(this))
+    return ocp.Checkpointer(
+        ocp.PyTreeCheckpointHandler(multiprocessing_options=alone), multiprocessing_options=alone
+    )
 
 
 def digest(params: Any) -> str:

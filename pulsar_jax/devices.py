@@ -1,14 +1,17 @@
 """The one module that knows about devices: parameters are on all of them, and batches are split."""
 
+import ctypes
 import functools
 import math
 import os
-from collections.abc import Callable, Mapping
+import platform
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
@@ -17,9 +20,13 @@ from pulsar_jax.workers import usable_cores
 T = TypeVar("T")
 
 _AXIS = "batch"
-_CPU_CHUNK_BYTES = 2**19  # of views, so that their activations stay in cache
-_ACCELERATOR_CHUNK = 1024
-_CHUNKS_IN_FLIGHT = 4
+_ACCELERATOR_CHUNK_BYTES = 2**27  # of views
+_TRANSFER_CHUNK = 1024
+_IN_FLIGHT = 4
+_ACCELERATOR_STEPS = 32
+# XLA allocates a step's working memory afresh. If glibc returns it to the kernel, faulting it in again takes
+# a quarter of the step. These are M_TRIM_THRESHOLD, M_MMAP_MAX and M_ARENA_MAX.
+_KEEP_FREED_MEMORY = {-1: 2**31 - 1, -4: 0, -8: 1}
 
 
 def configure() -> None:
@@ -30,6 +37,9 @@ def configure() -> None:
     if "JAX_COMPILATION_CACHE_DIR" not in os.environ and (cache := _private_cache_directory()):
         jax.config.update("jax_compilation_cache_dir", str(cache))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    if platform.libc_ver()[0] == "glibc":
+        for option, value in _KEEP_FREED_MEMORY.items():
+            ctypes.CDLL(None).mallopt(option, value)
 
 
 def _private_cache_directory() -> Path | None:
@@ -52,17 +62,43 @@ def on_cpu() -> bool:
     return jax.default_backend() == "cpu"
 
 
+def steps_per_dispatch() -> int:
+    """A CPU's step dwarfs the cost of starting it, and should not keep Ctrl-C waiting."""
+    return 1 if on_cpu() else _ACCELERATOR_STEPS
+
+
+def room_for_data() -> int:
+    """The bytes of training data that may stay on each device. A CPU reads its batches from disk."""
+    return (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", 0) // 3
+
+
 @functools.cache
-def _sharding(*axes: str) -> NamedSharding:
-    return NamedSharding(Mesh(np.array(jax.devices()), (_AXIS,)), PartitionSpec(*axes))
+def _sharding(*axes: str | None, local: bool = False) -> NamedSharding:
+    members = jax.local_devices() if local else jax.devices()
+    return NamedSharding(Mesh(np.array(members), (_AXIS,)), PartitionSpec(*axes))
+
+
+def _put(tree: T, sharding: NamedSharding) -> T:
+    """Every process must hold the same tree."""
+    if sharding.is_fully_addressable:
+        return jax.device_put(tree, sharding)
+    return jax.tree.map(
+        lambda leaf: jax.make_array_from_callback(leaf.shape, sharding, np.asarray(leaf).__getitem__), tree
+    )
 
 
 def replicate(tree: T) -> T:
-    return jax.device_put(tree, _sharding())
+    return _put(tree, _sharding())
 
 
-def split(batch: T) -> T:
-    return jax.device_put(batch, _sharding(_AXIS))
+def replicate_locally(tree: T) -> T:
+    """On this process's devices, which is where scoring happens."""
+    return _put(jax.device_get(tree), _sharding(local=True))
+
+
+def split_steps(batches: T) -> T:
+    """Splits arrays of (steps, batch, ...)."""
+    return _put(batches, _sharding(None, _AXIS))
 
 
 def keep_split(batch: T) -> T:
@@ -75,31 +111,55 @@ def jit_replicated(function: Callable[..., T], **options: Any) -> Callable[..., 
     return jax.jit(function, out_shardings=_sharding(), **options)
 
 
-def map_in_chunks(function: Callable[[Any], jax.Array], batch: Mapping[str, np.ndarray]) -> np.ndarray:
+def launch_all(launch: Callable[[Any], T], tasks: Collection[Any]) -> list[T]:
+    """Starts jitted work for each task, and keeps the devices busy without queueing it all."""
+    if len(tasks) > 1 and on_cpu() and count() == 1:
+        # XLA shares small products between cores poorly, so each core takes tasks of its own.
+        return list(_cpu_threads().map(lambda task: jax.block_until_ready(launch(task)), tasks))
+    # The next chunks travel to an accelerator while it computes. CPU devices gain nothing from a queue.
+    results: list[T] = []
+    in_flight = 1 if on_cpu() else _IN_FLIGHT
+    for task in tasks:
+        if len(results) >= in_flight:
+            jax.block_until_ready(results[-in_flight])
+        results.append(launch(task))
+    return results
+
+
+def map_in_chunks(
+    function: Callable[[Any], jax.Array], batch: Mapping[str, np.ndarray], cpu_chunk: int
+) -> np.ndarray:
     """Applies a jitted function, which gives one number a candidate, in chunks of one shape.
 
-    It therefore compiles once, and memory is bounded whatever the size of the batch.
+    It therefore compiles once, memory is bounded, and no result depends on the size of the batch.
     """
     total = len(next(iter(batch.values())))
     if not total:
         return np.zeros(0, np.float32)
-    fitting = max(1, _CPU_CHUNK_BYTES // sum(values[0].nbytes for values in batch.values()))
-    size = count() * (2 ** int(math.log2(fitting)) if on_cpu() else _ACCELERATOR_CHUNK)
+    size = jax.local_device_count() * (cpu_chunk if on_cpu() else _TRANSFER_CHUNK)
 
     def launch(start: int) -> jax.Array:
-        return function(
-            split({name: _padded(values[start : start + size], size) for name, values in batch.items()})
-        )
+        chunk = {name: _padded(values[start : start + size], size) for name, values in batch.items()}
+        return function(_put(chunk, _sharding(_AXIS, local=True)))
 
-    results, later = [launch(0)], range(size, total, size)
-    if later and on_cpu() and count() == 1:
-        # XLA shares such small products between cores poorly, so each core takes chunks of its own.
-        results += _cpu_threads().map(lambda start: launch(start).block_until_ready(), later)
-    else:
-        for start in later:
-            results[max(0, len(results) - _CHUNKS_IN_FLIGHT)].block_until_ready()
-            results.append(launch(start))
-    return np.concatenate(results)[:total]
+    first = launch(0)  # alone, so that only one thread compiles
+    return np.concatenate([first, *launch_all(launch, range(size, total, size))])[:total]
+
+
+def scan_in_chunks(
+    function: Callable[[Any], jax.Array], batch: Mapping[str, jax.Array], cpu_chunk: int
+) -> jax.Array:
+    """As `map_in_chunks`, but within one jitted function, for views that are already on a device."""
+    total = len(next(iter(batch.values())))
+    accelerator_chunks = sum(values.nbytes for values in batch.values()) / _ACCELERATOR_CHUNK_BYTES
+    chunks = max(1, math.ceil(total / cpu_chunk if on_cpu() else accelerator_chunks))
+    size = math.ceil(total / chunks)
+
+    def stacked(values: jax.Array) -> jax.Array:
+        padded = jnp.pad(values, [(0, chunks * size - total)] + [(0, 0)] * (values.ndim - 1))
+        return padded.reshape(chunks, size, *values.shape[1:])
+
+    return jax.lax.map(function, jax.tree.map(stacked, dict(batch))).ravel()[:total]
 
 
 @functools.cache

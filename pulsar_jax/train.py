@@ -8,6 +8,7 @@ examples:
 """
 
 import argparse
+import contextlib
 from pathlib import Path
 
 from pulsar_jax import cli
@@ -27,6 +28,11 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     parser.add_argument(
         "--init", metavar="MODEL", help="start from `default`, a workdir or a model directory"
     )
+    several = parser.add_argument_group("several hosts")
+    several.add_argument("--distributed", action="store_true", help="join the other tasks of srun, or:")
+    several.add_argument("--coordinator", metavar="HOST:PORT", help="where process 0 listens")
+    several.add_argument("--processes", type=int, metavar="N")
+    several.add_argument("--process_id", type=int, metavar="I", help="from 0")
     overrides = {argument.partition("=")[0] for argument in arguments if argument.startswith("--config.")}
     for override in overrides:
         parser.add_argument(override, dest=override, help=argparse.SUPPRESS)
@@ -36,18 +42,18 @@ def parse(arguments: list[str]) -> argparse.Namespace:
 
 
 def main(flags: argparse.Namespace) -> int:
-    from pulsar_jax import devices
+    from pulsar_jax import devices, hosts
     from pulsar_jax.data.splits import Sources
     from pulsar_jax.training.config import load_config
     from pulsar_jax.training.run import train_and_evaluate
 
     config = load_config(flags.config, flags.overrides)
     devices.configure()
+    place = flags.coordinator, flags.processes, flags.process_id
     sources = Sources(flags.data, flags.validation_data, flags.test_data, flags.labels)
-    report = train_and_evaluate(
-        config, flags.workdir or Path("runs", Path(flags.config).stem), sources, flags.init
-    )
-    print(report, end="")
+    workdir = flags.workdir or Path("runs", Path(flags.config).stem)
+    with hosts.joined(*place) if flags.distributed or set(place) != {None} else contextlib.nullcontext():
+        print(train_and_evaluate(config, workdir, sources, flags.init), end="")
     return 0
 
 

@@ -26,8 +26,10 @@ def run(name, *arguments, status=0, env=None, **options):
     return result
 
 
-def start(name, *arguments):
-    return subprocess.Popen(command(name, *arguments), stderr=subprocess.PIPE, text=True)
+def start(name, *arguments, env=None):
+    return subprocess.Popen(
+        command(name, *arguments), env=os.environ | (env or {}), stderr=subprocess.PIPE, text=True
+    )
 
 
 def wait_until(condition, process):

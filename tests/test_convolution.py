@@ -38,6 +38,10 @@ def assert_same_values_and_gradients(layer, reference, shape):
         ((9, 14), 4, 5, 6, True),
         ((3, 2), 4, 4, 7, False),
         ((13, 8), 4, 4, 3, False),
+        ((13, 8), 16, 8, 3, True),  # tiles
+        ((11, 16), 32, 5, 4, False),
+        ((9, 7), 1, 3, 4, True),
+        ((7, 9), 3, 1, 4, False),
         ((12, 10), 8, 1, 7, False),  # mix, then shift
         ((5, 6), 3, 2, 4, False),
         ((15,), 6, 5, 7, True),
@@ -60,6 +64,12 @@ def test_conv_is_lax_conv(space, channels, features, taps, pool):
     ("shape", "taps", "strides", "padding"),
     [
         ((2, 21, 20, 1), (4, 4), (2, 2), "VALID"),
+        ((2, 21, 13, 16), (4, 3), (1, 1), "VALID"),
+        ((2, 14, 15, 16), (4, 4), (2, 2), "VALID"),
+        ((2, 15, 18, 16), (4, 5), (2, 3), "SAME"),
+        ((2, 50, 16), (16,), (4,), "VALID"),
+        ((2, 29, 32), (7,), (1,), "SAME"),
+        ((2, 40, 16), (11,), (2,), "VALID"),
         ((2, 50, 5), (16,), (4,), "VALID"),
         ((2, 4, 64, 1), (3, 16), (2, 4), "SAME"),
     ],
@@ -71,11 +81,12 @@ def test_strided_conv_is_flaxs(shape, taps, strides, padding):
     assert_same_values_and_gradients(Conv(6, taps, strides, padding), reference, shape)
 
 
-def test_upsample_is_lax_conv_transpose():
+@pytest.mark.parametrize("channels", [5, 32])
+def test_upsample_is_lax_conv_transpose(channels):
     def reference(params, x):
         return lax.conv_transpose(x, params["kernel"], (2, 2), "SAME")
 
-    assert_same_values_and_gradients(Upsample(6), reference, (3, 12, 7, 5))
+    assert_same_values_and_gradients(Upsample(6), reference, (3, 12, 7, channels))
 
 
 def test_stored_spectra_give_the_same_result():

@@ -17,6 +17,7 @@ from pulsar_jax.data.splits import Sources
 from pulsar_jax.features import VIEWS, example_batch
 from pulsar_jax.keras_import.convert import import_files
 from pulsar_jax.models import build_ensemble
+from pulsar_jax.models.ccnn import Ccnn
 from pulsar_jax.training.config import load_config
 from pulsar_jax.training.made_up import with_made_up_negatives
 from pulsar_jax.training.run import train_and_evaluate
@@ -73,10 +74,32 @@ def test_ccnn_configs_have_the_published_layers_and_take_any_size(name, data, tm
     ).shape == (3,)
 
 
+def test_the_gradient_through_the_maxima_alone_is_the_whole_gradient():
+    network = Ccnn(((3, 4),) * 4, ((3, 2),) * 4, ((1, 1),) * 4, "horizontal", 8)
+    rng = np.random.default_rng(0)
+    shapes = {"pulse_profile": (9,), "dm_curve": (9,), "time_phase": (14, 11), "freq_phase": (9, 20)}
+    views = {name: rng.normal(size=(3, *shape)).astype(np.float32) for name, shape in shapes.items()}
+    params = jax.tree.map(
+        lambda leaf: rng.normal(size=leaf.shape), jax.eval_shape(network.init, jax.random.key(0), views)
+    )
+    gradient = jax.jit(jax.grad(lambda params, seed: network.apply(params, views, seed) @ np.arange(1, 4)))
+    with jax.default_matmul_precision("highest"):
+        sparse, dense = (jax.tree.leaves(gradient(params, seed)) for seed in (np.uint32(0), None))
+    for ours, expected in zip(sparse, dense, strict=True):
+        assert np.abs(expected).max() > 0
+        np.testing.assert_allclose(ours, expected, atol=1e-5 * np.abs(expected).max())
+
+
 def test_made_up_negatives_are_pulsars_with_one_view_spoilt():
     rng, labels = np.random.default_rng(0), np.arange(60) % 2
-    views = {name: rng.random((60, *values.shape[1:])) for name, values in example_batch("ccnn").items()}
-    made, spoilt_views = with_made_up_negatives(views, labels, 1.0, rng), set()
+    views = {
+        name: rng.random((60, *values.shape[1:]), np.float32)
+        for name, values in example_batch("ccnn").items()
+    }
+    made, spoilt_views = (
+        jax.device_get(jax.jit(with_made_up_negatives)(views, labels, 1.0, jax.random.key(0))),
+        set(),
+    )
     for row in range(60):
         (source,) = np.flatnonzero((views["pulse_profile"] == made["pulse_profile"][row]).all(axis=1))
         spoilt = [name for name in VIEWS if not np.array_equal(made[name][row], views[name][source])]

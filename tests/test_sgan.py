@@ -47,7 +47,7 @@ def test_inputs_are_scaled_for_each_candidate():
 
 def test_targets_are_soft_and_one_in_twenty_is_flipped():
     latent, (real, fake), _ = map(
-        np.asarray, paper_method("time_phase", batch_size="20000").draw(jax.random.key(0))
+        np.asarray, paper_method("time_phase", batch_size="20000").noise(jax.random.key(0))
     )
     assert (real < 0.5).mean() == pytest.approx(0.05, abs=0.01)
     assert (fake > 0.5).mean() == pytest.approx(0.05, abs=0.01)
@@ -75,7 +75,7 @@ def test_steps_learn_the_classes_and_move_the_generator(loss):
         labels = np.arange(count) % 2
         views = rng.normal(size=(count, 64)).astype(np.float32)
         views[:, 30:34] += 6 * labels[:, None]
-        return {"labelled": views, "labels": labels, "real": views}
+        return {role: {"view": views, "label": labels} for role in ("labelled", "real")}
 
     state = first = jax.jit(method.init, compiler_options={"xla_backend_optimization_level": 0})(
         jax.random.key(0)
@@ -83,7 +83,7 @@ def test_steps_learn_the_classes_and_move_the_generator(loss):
     step = jax.jit(method.step)
     for number in range(60):
         state, _ = step(state, batch(8), jax.random.key(number))
-    unseen = batch(100)
-    logits = method.discriminator.apply({"params": state["params"]}, {"": unseen["real"]})
-    assert ((logits > 0) == unseen["labels"]).mean() > 0.95
+    unseen = batch(100)["real"]
+    logits = method.discriminator.apply({"params": state["params"]}, {"": unseen["view"]})
+    assert ((logits > 0) == unseen["label"]).mean() > 0.95
     assert not np.allclose(state["generator"]["Dense_0"]["kernel"], first["generator"]["Dense_0"]["kernel"])

@@ -110,12 +110,12 @@ def test_a_non_finite_loss_stops_the_run_and_keeps_the_last_checkpoint(tmp_path)
     config["networks"] = {"dm_curve": config["networks"]["dm_curve"]}
 
     class Diverging(Trainer):
-        def step(self, step):
+        def advance(self, step):
             if step == 5:
                 self.state["training"] = jax.tree.map(
                     lambda x: x * np.inf if x.ndim else x, self.state["training"]
                 )
-            super().step(step)
+            return super().advance(step)
 
     with pytest.raises(FloatingPointError, match="not finite at step 6; the checkpoint of step 5 is kept"):
         run_to_end(Diverging(config, load_splits(Sources(), config, ())), Workdir(tmp_path))

@@ -2,9 +2,7 @@
 
 import dataclasses
 import logging
-import tempfile
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -13,53 +11,45 @@ from pulsar_jax.data.inputs import find_candidates
 from pulsar_jax.data.labels import UNLABELLED
 from pulsar_jax.data.loading import load_readable
 from pulsar_jax.data.signatures import flatten_views, group_copies, signatures_of
+from pulsar_jax.data.store import Store
 from pulsar_jax.errors import InputError
-from pulsar_jax.features import Batch, view_shapes
-from pulsar_jax.output import naming_errors
+from pulsar_jax.features import Batch
 
 log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True)
 class Pool:
-    """Features live in an unnamed temporary file, so that a survey need not fit in memory."""
-
     names: list[str]
-    records: np.ndarray
+    store: Store
     stored_labels: np.ndarray
     roles: np.ndarray  # which group of arguments each row came from
     signatures: np.ndarray
     identities: np.ndarray  # equal for copies of one candidate
 
-    def views(self, rows: np.ndarray) -> Batch:
-        records = self.records[rows]
-        return {view: np.ascontiguousarray(records[view]) for view in records.dtype.names}
-
 
 def read_pool(groups: Sequence[Sequence[str]], recipe: str, needed: Sequence[str]) -> Pool:
     """Reads groups of PATH arguments, leaving out candidates that lack a `needed` view."""
-    dtype = np.dtype([(view, np.float32, shape) for view, shape in view_shapes(recipe).items()])
     names: list[str] = []
-    labels, roles, signatures = [], [], []
-    with naming_errors(Path(tempfile.gettempdir())), tempfile.TemporaryFile() as file:
-        for role, arguments in enumerate(groups):
-            for block_names, batch, block_labels in _blocks(arguments, recipe):
-                flat = flatten_views(batch)
-                for row, (name, signature) in enumerate(zip(block_names, signatures_of(flat), strict=True)):
-                    if missing := [view for view in needed if np.isnan(batch[view][row].flat[0])]:
-                        log.warning("left out %s: it has no %s", name, " or ".join(missing))
-                        continue
-                    file.write(flat[row])
-                    names.append(name)
-                    labels.append(block_labels[row])
-                    roles.append(role)
-                    signatures.append(signature)
-            if arguments and role not in roles[-1:]:
-                raise InputError(f"no usable candidates in {', '.join(arguments)}")
-        file.flush()
-        records = np.memmap(file, dtype, mode="r")
-    stacked = np.array(signatures)
-    return Pool(names, records, np.array(labels, np.int8), np.array(roles), stacked, group_copies(stacked))
+    store, labels, roles, signatures = Store(recipe), [], [], []
+    for role, arguments in enumerate(groups):
+        for block_names, batch, block_labels in _blocks(arguments, recipe):
+            kept = []
+            for row, name in enumerate(block_names):
+                if missing := [view for view in needed if np.isnan(batch[view][row].flat[0])]:
+                    log.warning("left out %s: it has no %s", name, " or ".join(missing))
+                else:
+                    kept.append(row)
+            flat = flatten_views(batch)[kept]
+            store.write(len(names) + np.arange(len(kept)), flat)
+            names += [block_names[row] for row in kept]
+            labels += [block_labels[row] for row in kept]
+            roles += [role] * len(kept)
+            signatures.append(signatures_of(flat))
+        if arguments and role not in roles[-1:]:
+            raise InputError(f"no usable candidates in {', '.join(arguments)}")
+    stacked = np.concatenate(signatures)
+    return Pool(names, store, np.array(labels, np.int8), np.array(roles), stacked, group_copies(stacked))
 
 
 def _blocks(arguments: Sequence[str], recipe: str) -> Iterator[tuple[list[str], Batch, list[int]]]:

@@ -1,4 +1,4 @@
-"""The simulated survey as training data: drawn by index when first needed, and never written to disk."""
+"""The simulated survey as training data: drawn by index when first needed."""
 
 import functools
 from collections.abc import Sequence
@@ -7,7 +7,9 @@ import numpy as np
 
 from pulsar_jax import simulation
 from pulsar_jax.data.loading import in_blocks
-from pulsar_jax.features import Batch, extract_many, stack_views, view_shapes
+from pulsar_jax.data.signatures import flatten_views
+from pulsar_jax.data.store import Store
+from pulsar_jax.features import Batch, extract_many, stack_views
 from pulsar_jax.output import progress
 from pulsar_jax.simulation.dice import Dice
 from pulsar_jax.simulation.storage import as_stored
@@ -36,15 +38,11 @@ class SimulatedSurvey:
         )
         self.labels = simulation.is_pulsar(self._indices, pulsar_fraction).astype(np.int8)
         self._drawn = np.zeros(len(self.labels), bool)
-        # The operating system backs these pages only as rows are drawn.
-        self._views = {
-            view: np.empty((len(self.labels), *shape), np.float32)
-            for view, shape in view_shapes(recipe).items()
-        }
+        self._store = Store(recipe)
 
     def views(self, rows: np.ndarray) -> Batch:
         self.draw(rows)
-        return {view: values[rows] for view, values in self._views.items()}
+        return self._store.views(rows)
 
     def draw(self, rows: np.ndarray) -> None:
         new = np.unique(rows[~self._drawn[rows]])
@@ -56,8 +54,7 @@ class SimulatedSurvey:
         )
         with progress("simulating", len(new)) as bar:
             for batch, block in zip(batches, blocks, strict=True):
-                for view, values in batch.items():
-                    self._views[view][block] = values
+                self._store.write(np.asarray(block), flatten_views(batch))
                 self._drawn[block] = True
                 bar.update(len(block))
 

@@ -128,7 +128,7 @@ def _file_parts(sources: Sources, config: Mapping[str, Any], needed: Sequence[st
     }
     return {
         name: Part(
-            pool.views,
+            pool.store.views,
             rows[mask],
             labels[mask],
             fingerprint(pool.signatures[rows[mask]], labels[mask]),

@@ -1,7 +1,8 @@
 """Views to logits. Flax linen only: no I/O and no config objects.
 
 A network is called as `network(batch, dropout_seed=None)` and gives each candidate's log-odds of
-being a pulsar. Its `views` attribute names the views that it cannot do without.
+being a pulsar. Its `views` attribute names the views that it cannot do without, and `cpu_chunk` is
+how many candidates it takes at once on a CPU: as many as keep its activations in cache.
 """
 
 from collections.abc import Mapping

@@ -1,6 +1,6 @@
 """The concat CNNs of Zeng et al. (2020): a branch for each view, and a horizontal or vertical head."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import flax.linen as nn
 import jax
@@ -33,17 +33,21 @@ class Ccnn(nn.Module):
     def views(self) -> tuple[str, ...]:
         return BRANCHES
 
+    @property
+    def cpu_chunk(self) -> int:
+        return 4 if max(self.strides[1]) == 1 else 32
+
     @nn.compact
     def __call__(self, batch: Mapping[str, jax.Array], dropout_seed: jax.Array | None = None) -> jax.Array:
         pooled = []
         for view, *sizes in zip(BRANCHES, self.channels, self.kernels, self.strides, strict=True):
+            layers = [
+                Conv(features, kernel, stride, "VALID", name=f"{view}_{layer}")
+                for layer, (features, kernel, stride) in enumerate(zip(*sizes, strict=True))
+            ]
             x = jnp.moveaxis(batch[view], 0, -1)[..., None]
-            for layer, (features, kernel, stride) in enumerate(zip(*sizes, strict=True)):
-                x = Conv(features, kernel, stride, "VALID", name=f"{view}_{layer}")(
-                    nn.relu(x) if layer else x
-                )
-            # The last activation commutes with the pool, and costs nothing after it.
-            pooled.append(nn.relu(x.reshape(-1, *x.shape[-2:]).max(axis=0)))
+            # Only training gives a seed. The last activation commutes with the pool.
+            pooled.append(nn.relu(_global_max(layers, x, training=dropout_seed is not None)))
 
         if self.head == "horizontal":
             x = nn.Dense(self.hidden, kernel_init=KERNEL_INIT, name="head_0")(
@@ -56,3 +60,31 @@ class Ccnn(nn.Module):
         x = nn.relu(Conv(self.hidden, self.head_kernel, self.head_strides, name="head_0")(x))
         classes = Conv(2, self.head_kernel, self.head_strides, name="head_1")(x).mean(axis=(0, 1))
         return classes[:, 1] - classes[:, 0]
+
+
+def _convolve(layers: Sequence[Conv], x: jax.Array) -> jax.Array:
+    for number, layer in enumerate(layers):
+        x = layer(nn.relu(x) if number else x)
+    return x
+
+
+def _global_max(layers: Sequence[Conv], x: jax.Array, training: bool) -> jax.Array:
+    """Each channel's greatest output, as (batch, channels).
+
+    A gradient flows only through the window behind each maximum. Where those are a small part of a
+    panel, training finds them first and then differentiates through them alone.
+    """
+    y = _convolve(layers, x)
+    flat, (batch, channels) = y.reshape(-1, *y.shape[-2:]), y.shape[-2:]
+    peak = flat.max(axis=0)
+    window = len(x) - len(y) + 1
+    unstrided_panel = y.ndim == 4 and all(layer.strides == 1 for layer in layers)
+    if not (training and unstrided_panel and channels * window**2 < 4 * len(flat)):
+        return peak
+    # This is an argmax, which XLA does not vectorise.
+    places = jnp.where(flat == peak, jnp.arange(len(flat), dtype=jnp.float32)[:, None, None], 0).max(axis=0)
+    top, left = jnp.divmod(places.astype(int), y.shape[1])
+    steps = jnp.arange(window)[:, None, None]
+    windows = x[(top + steps)[:, None], left + steps, jnp.arange(batch)[:, None]]
+    outputs = _convolve(layers, windows.reshape(window, window, -1, 1)).reshape(batch, channels, channels)
+    return (outputs * jnp.eye(channels)).sum(axis=1)

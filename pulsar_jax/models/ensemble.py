@@ -28,19 +28,27 @@ class Ensemble:
     def views(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(view for network in self.networks.values() for view in network.views))
 
-    def prepare(self, params: Any, example: Mapping[str, jax.Array]) -> Any:
+    @property
+    def cpu_chunk(self) -> int:
+        return min(network.cpu_chunk for network in self.networks.values())
+
+    def prepare(self, params: Any, example: Mapping[str, jax.Array], dtype: str) -> Any:
         """The variables that `logits` takes: the parameters, with kernels transformed once and for all."""
         networks = {}
         for name, network in self.networks.items():
-            variables = {"params": params["networks"][name]}
-            networks[name] = {**variables, **network.apply(variables, example, mutable=SPECTRA)[1]}
+            variables = {"params": _cast(params["networks"][name], dtype)}
+            networks[name] = {
+                **variables,
+                **network.apply(variables, _cast(example, dtype), mutable=SPECTRA)[1],
+            }
         return {**params, "networks": networks}
 
     def logits(self, variables: Any, batch: Mapping[str, jax.Array]) -> jax.Array:
-        stack = variables["stack"]
+        stack, batch = variables["stack"], _cast(batch, jax.tree.leaves(variables["networks"])[0].dtype)
         each: dict[str, Any] = {
             name: network.apply(variables["networks"][name], batch) for name, network in self.networks.items()
         }
+        each = {name: logits.astype(jnp.float32) for name, logits in each.items()}
         if "shares" not in stack:
             return stack["bias"] + sum(stack["weights"][name] * logits for name, logits in each.items())
         # The log-odds of the mean probability, taken in logarithms so that neither end saturates.
@@ -52,6 +60,10 @@ class Ensemble:
             jax.nn.logsumexp(jax.nn.log_sigmoid(x) + jnp.log(shares), axis=1) for x in (stacked, -stacked)
         )
         return pulsar - other
+
+
+def _cast(tree: Any, dtype: Any) -> Any:
+    return jax.tree.map(lambda leaf: leaf.astype(dtype), tree)
 
 
 def equal_shares(names: Collection[str]) -> dict[str, Any]:

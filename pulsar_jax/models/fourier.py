@@ -11,8 +11,9 @@ import dataclasses
 import functools
 
 import jax
-import jax.numpy as jnp
 import numpy as np
+
+from pulsar_jax.models.products import along_axis, matmul
 
 # Up to this many pixels, one product that transforms both axes beats two that take an axis each.
 _JOINT_PIXELS = 36
@@ -31,8 +32,7 @@ class _Transform:
 
 def transform_kernel(kernel: jax.Array, image_shape: tuple[int, ...]) -> jax.Array:
     """A kernel (rows, columns, in, out) as one (in, out) matrix for each real product."""
-    matrix = _transform(image_shape, kernel.shape[:2]).kernel
-    return (matrix @ kernel.reshape(matrix.shape[1], -1)).reshape(-1, *kernel.shape[2:])
+    return along_axis(_transform(image_shape, kernel.shape[:2]).kernel, kernel).reshape(-1, *kernel.shape[2:])
 
 
 def convolve(images: jax.Array, spectrum: jax.Array, kernel_shape: tuple[int, ...]) -> jax.Array:
@@ -42,25 +42,18 @@ def convolve(images: jax.Array, spectrum: jax.Array, kernel_shape: tuple[int, ..
     frequencies, terms = len(transform.rows), len(transform.columns)
 
     def mix_channels(x: jax.Array) -> jax.Array:
-        return x.reshape(-1, batch, channels) @ spectrum
-
-    def at_each_frequency(matrix: np.ndarray, x: jax.Array) -> jax.Array:
-        stacked = np.broadcast_to(matrix, (frequencies, *matrix.shape))
-        return jnp.matmul(stacked, x.reshape(frequencies, matrix.shape[1], -1))
-
-    def apply(matrix: np.ndarray, x: jax.Array) -> jax.Array:
-        return jnp.matmul(matrix, x.reshape(matrix.shape[1], -1))
+        return matmul(x.reshape(-1, batch, channels), spectrum)
 
     if height * width <= _JOINT_PIXELS:
         forward = np.einsum("fph,tpw->fthw", transform.rows, transform.columns)
         inverse = np.einsum("hfp,pwt->hwft", transform.inverse_rows, transform.inverse_columns)
-        x = mix_channels(apply(forward.reshape(-1, height * width), images))
-        x = apply(inverse.reshape(height * width, -1), x)
+        x = mix_channels(along_axis(forward.reshape(-1, height * width), images))
+        x = along_axis(inverse.reshape(height * width, -1), x)
     else:
-        x = apply(transform.rows.reshape(-1, height), images)
-        x = mix_channels(at_each_frequency(transform.columns.reshape(terms, -1), x))
-        x = at_each_frequency(transform.inverse_columns.reshape(-1, terms), x)
-        x = apply(transform.inverse_rows.reshape(height, -1), x)
+        x = along_axis(transform.rows.reshape(-1, height), images)
+        x = mix_channels(along_axis(transform.columns.reshape(terms, -1), x, frequencies))
+        x = along_axis(transform.inverse_columns.reshape(-1, terms), x, frequencies)
+        x = along_axis(transform.inverse_rows.reshape(height, -1), x)
     return x.reshape(height, width, batch, -1)
 
 

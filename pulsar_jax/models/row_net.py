@@ -5,6 +5,7 @@ through a dense layer, neighbours merge in pairs, and every level is pooled.
 """
 
 from collections.abc import Mapping
+from typing import ClassVar
 
 import flax.linen as nn
 import jax
@@ -19,6 +20,7 @@ class RowNet(nn.Module):
     row_channels: tuple[int, ...]
     hidden: tuple[int, ...]
     dropout: float = 0.0
+    cpu_chunk: ClassVar[int] = 64
 
     @property
     def views(self) -> tuple[str, ...]:

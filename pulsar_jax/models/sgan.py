@@ -1,6 +1,7 @@
 """The networks of Balakrishnan et al. (2021). Each sees one view."""
 
 from collections.abc import Mapping
+from typing import ClassVar
 
 import flax.linen as nn
 import jax
@@ -30,6 +31,7 @@ class Discriminator(nn.Module):
     dropout: tuple[float, ...]
     kernel_size: int = 7
     hidden: int = 0
+    cpu_chunk: ClassVar[int] = 16
 
     @property
     def views(self) -> tuple[str, ...]:
@@ -61,6 +63,7 @@ class Perceptron(nn.Module):
 
     view: str
     hidden: tuple[int, ...]
+    cpu_chunk: ClassVar[int] = 64
 
     @property
     def views(self) -> tuple[str, ...]:

@@ -21,24 +21,36 @@ from pulsar_jax.scoring.layouts import probability
 Source = str | os.PathLike[str] | Candidate
 
 # Models of one architecture share their compilation.
-_prepare = jax.jit(Ensemble.prepare, static_argnums=0)
+_prepare = jax.jit(Ensemble.prepare, static_argnums=(0, 3))
 _logits = jax.jit(Ensemble.logits, static_argnums=0)
 
 
-def load_model(model: str | os.PathLike[str] = "default") -> "Model":
-    """Loads `default`, the best checkpoint of a training workdir, or a model directory."""
+@functools.partial(jax.jit, static_argnums=0)
+def _logits_on_device(ensemble: Ensemble, variables: Any, views: Mapping[str, jax.Array]) -> jax.Array:
+    return devices.scan_in_chunks(functools.partial(ensemble.logits, variables), views, ensemble.cpu_chunk)
+
+
+def load_model(model: str | os.PathLike[str] = "default", dtype: str = "float32") -> "Model":
+    """Loads `default`, the best checkpoint of a training workdir, or a model directory.
+
+    `dtype` may be "bfloat16", which is for a GPU: it moves scores slightly, and is slow on a CPU.
+    """
     directory, metadata = find_model(model)
-    return Model(metadata, checkpoint.restore_params(directory, metadata))
+    return Model(metadata, checkpoint.restore_params(directory, metadata), dtype)
 
 
 class Model:
     """Gives each candidate's probability of being a pulsar."""
 
-    def __init__(self, metadata: Metadata, params: Any) -> None:
+    def __init__(self, metadata: Metadata, params: Any, dtype: str = "float32") -> None:
+        if dtype not in ("float32", "bfloat16"):
+            raise InputError(f"dtype is {dtype!r}, not 'float32' or 'bfloat16'")
         self.metadata, self.params = metadata, params
         ensemble = build_ensemble(metadata.networks)
-        variables = _prepare(ensemble, devices.replicate(params), example_batch(self.recipe))
+        variables = _prepare(ensemble, devices.replicate_locally(params), example_batch(self.recipe), dtype)
         self._chunk_logits = functools.partial(_logits, ensemble, variables)
+        self._cpu_chunk = ensemble.cpu_chunk
+        self._logits_on_device = functools.partial(_logits_on_device, ensemble, variables)
 
     @property
     def recipe(self) -> str:
@@ -73,9 +85,16 @@ class Model:
             raise CandidateError("its views are too extreme to give a score", f"candidate {failed[0]}")
         return logits
 
+    def logits_on_device(self, views: Mapping[str, jax.Array]) -> jax.Array:
+        """As `logits`, from and to JAX arrays. It compiles for each batch size, and cannot check values."""
+        shapes = view_shapes(self.recipe)
+        if {name: values.shape[1:] for name, values in views.items()} != shapes:
+            raise InputError(f"the {self.recipe} recipe needs {shapes}, each after a batch axis")
+        return self._logits_on_device(views)
+
     def unchecked_logits(self, batch: Batch) -> np.ndarray:
         """For batches that this package made."""
-        return devices.map_in_chunks(self._chunk_logits, batch)
+        return devices.map_in_chunks(self._chunk_logits, batch, self._cpu_chunk)
 
     def _checked(self, views: Mapping[str, ArrayLike | None]) -> Batch:
         shapes = view_shapes(self.recipe)

@@ -7,10 +7,12 @@ from typing import Any, ClassVar
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 
 from pulsar_jax.training.batches import BatchSampler
-from pulsar_jax.training.supervised import Supervised
+from pulsar_jax.training.method import Examples
+from pulsar_jax.training.supervised import Supervised, views_and_labels
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,15 +35,17 @@ class Adapt(Supervised):
         base = Supervised.from_config(network, name, config, steps)
         return cls(**vars(base), **config["adapt"])
 
-    def batch(self, sampler: BatchSampler, step: int) -> Any:
-        return (
-            sampler.rehearsal(step, self.batch_size),
-            sampler.labelled(step, self.batch_size // 4, False),
-            sampler.any(step, self.batch_size // 2),
-        )
+    def draw(self, sampler: BatchSampler, step: int) -> dict[str, np.ndarray]:
+        return {
+            "simulated": sampler.rehearsal(step, self.batch_size),
+            "labelled": sampler.labelled(step, self.batch_size // 4, balanced=False),
+            "unlabelled": sampler.any(step, self.batch_size // 2),
+        }
 
-    def loss_terms(self, params: Any, batch: Any, key: jax.Array) -> dict[str, jax.Array]:
-        (simulated, simulated_labels), (labelled, labels), unlabelled = batch
+    def loss_terms(self, params: Any, batch: Mapping[str, Examples], key: jax.Array) -> dict[str, jax.Array]:
+        (simulated, simulated_labels), (labelled, labels), (unlabelled, _) = (
+            views_and_labels(batch[role]) for role in ("simulated", "labelled", "unlabelled")
+        )
         keys = jax.random.split(key, len(labelled) + 1)
         survey = jax.tree.map(lambda *views: jnp.concatenate(views), labelled, unlabelled)
         noisy = {

@@ -9,47 +9,57 @@ from pulsar_jax.data.splits import Splits
 from pulsar_jax.features import Batch
 from pulsar_jax.randomness import host_rng
 
+LABEL = "label"
+"""Examples are a batch of views with this one further column."""
+
 
 class BatchSampler:
+    """Draws rows, which number the labelled candidates, then the unlabelled, then any for rehearsal."""
+
     def __init__(self, splits: Splits, seed: int) -> None:
         self._splits, self._seed = splits, seed
-        # Each network asks for the same batch in turn.
-        self.labelled = functools.lru_cache(1)(self._labelled)
-        self.any = functools.lru_cache(1)(self._any)
+        self._parts = [part for part in (splits.labelled, splits.unlabelled, splits.rehearsal) if part]
+        self._ends = np.cumsum([len(part) for part in self._parts])
         self._order = functools.lru_cache(8)(self._shuffle)
 
-    def rng(self, purpose: str, step: int) -> np.random.Generator:
-        return host_rng(self._seed, purpose, step)
+    def __len__(self) -> int:
+        return int(self._ends[-1])
 
-    def rehearsal(self, step: int, size: int) -> tuple[Batch, np.ndarray]:
-        """Simulated views and labels, for a network that is being adapted to real ones."""
-        assert self._splits.rehearsal is not None
-        return self._balanced("rehearsal", self._splits.rehearsal, step, size)
+    def examples(self, rows: np.ndarray) -> Batch:
+        owners, examples = np.searchsorted(self._ends, rows, side="right"), Batch()
+        for owner in np.unique(owners):
+            part, chosen = self._parts[owner], owners == owner
+            positions = rows[chosen] - (self._ends[owner] - len(part))
+            found = part.views(positions) | {LABEL: part.labels[positions].astype(np.int32)}
+            for name, values in found.items():
+                examples.setdefault(name, np.empty(rows.shape + values.shape[1:], values.dtype))[chosen] = (
+                    values
+                )
+        return examples
 
-    def _labelled(self, step: int, size: int, balanced: bool = True) -> tuple[Batch, np.ndarray]:
+    def labelled(self, step: int, size: int, balanced: bool = True) -> np.ndarray:
         part = self._splits.labelled
         if balanced:
             return self._balanced("labelled", part, step, size)
-        positions = self._draw("labelled", len(part), step, size)
-        return part.views(positions), part.labels[positions].astype(np.int32)
+        return self._draw("labelled", len(part), step, size)
 
-    def _balanced(self, purpose: str, part: Part, step: int, size: int) -> tuple[Batch, np.ndarray]:
+    def any(self, step: int, size: int) -> np.ndarray:
+        """Training candidates, labelled or not."""
+        return self._draw("any", len(self._splits.labelled) + len(self._splits.unlabelled), step, size)
+
+    def rehearsal(self, step: int, size: int) -> np.ndarray:
+        """Simulated candidates, for a network that is being adapted to real ones."""
+        part = self._parts[-1]
+        return len(self) - len(part) + self._balanced("rehearsal", part, step, size)
+
+    def _balanced(self, purpose: str, part: Part, step: int, size: int) -> np.ndarray:
         """Half pulsars, however rare those are."""
-        positions = np.concatenate(
+        return np.concatenate(
             [
                 members[self._draw(f"{purpose} {label}", len(members), step, size // 2)]
                 for label, members in enumerate(part.classes)
             ]
         )
-        return part.views(positions), part.labels[positions].astype(np.int32)
-
-    def _any(self, step: int, size: int) -> Batch:
-        """Views of training candidates, labelled or not."""
-        labelled, unlabelled = self._splits.labelled, self._splits.unlabelled
-        rows = self._draw("any", len(labelled) + len(unlabelled), step, size)
-        first = labelled.views(rows[rows < len(labelled)])
-        second = unlabelled.views(rows[rows >= len(labelled)] - len(labelled))
-        return {view: np.concatenate([first[view], second[view]]) for view in first}
 
     def _draw(self, purpose: str, population: int, step: int, size: int) -> np.ndarray:
         """The step's stretch of an endless series of shuffles."""
@@ -62,4 +72,4 @@ class BatchSampler:
         )
 
     def _shuffle(self, purpose: str, population: int, number: int) -> np.ndarray:
-        return self.rng(purpose, number).permutation(population)
+        return host_rng(self._seed, purpose, number).permutation(population)

@@ -63,8 +63,9 @@ def _held_out_logits(config: Config, splits: Splits, start: Model) -> np.ndarray
                 config, dataclasses.replace(splits, labelled=labelled.subset(~held)), start.params
             )
             trainer.start()
-            for step in range(trainer.total_steps):
-                trainer.step(step)
+            done = 0
+            while done < trainer.total_steps:
+                done = trainer.advance(done)
             params = {**start.params, "networks": trainer.current_params()}
             logits[held] = labelled.subset(held).map(Model(start.metadata, params).unchecked_logits)
             bar.update()

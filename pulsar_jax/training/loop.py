@@ -8,7 +8,8 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from pulsar_jax import checkpoint
+from pulsar_jax import checkpoint, hosts
+from pulsar_jax.errors import InputError
 from pulsar_jax.output import progress
 from pulsar_jax.training import plots
 from pulsar_jax.training.trainer import Trainer
@@ -22,6 +23,10 @@ log = logging.getLogger(__name__)
 def run_to_end(trainer: Trainer, workdir: Workdir) -> None:
     """Trains from the latest checkpoint, and leaves the best model in the workdir."""
     history, first = History(), workdir.latest_step()
+    if not hosts.all_agree((first, trainer.config, trainer.splits.describe()["counts"])):
+        raise InputError(
+            "the processes differ: give all of them one config, the same data and a shared --workdir"
+        )
     if first:
         state, history = workdir.restore(first, trainer.blank_state())
         trainer.adopt(state)
@@ -29,46 +34,47 @@ def run_to_end(trainer: Trainer, workdir: Workdir) -> None:
     else:
         trainer.start()
 
-    done, saved_at = first, time.monotonic()
+    done, stretches, saved_at = first, 0, time.monotonic()
     with (
         _deferred_interrupts() as interrupted,
         progress("training", trainer.total_steps, "step", first) as bar,
     ):
         while trainer.active(done):
             try:
-                _advance(trainer, done, history, bar)
+                before, done = done, _advance(trainer, done, history, bar)
             except FloatingPointError as error:
                 saved = workdir.latest_step()
                 kept = f"the checkpoint of step {saved} is kept" if saved else "there is no checkpoint yet"
                 raise FloatingPointError(f"{error}; {kept}. Try a lower learning rate") from None
-            done += 1
-            _show_progress(bar, done - first)
+            stretches += 1
+            _show_progress(bar, done - before, stretches)
             stop, due = (
-                interrupted.is_set(),
+                hosts.any_says(interrupted.is_set()),
                 time.monotonic() - saved_at >= trainer.config["checkpoint_every_s"],
             )
-            if stop or due or done == 1 or not trainer.active(done):
+            if hosts.is_first() and (stop or due or not before or not trainer.active(done)):
                 _save(trainer, workdir, done, history)
                 saved_at = time.monotonic()
             if stop:
                 raise KeyboardInterrupt(f"saved step {done}; the same command resumes")
 
 
-def _advance(trainer: Trainer, step: int, history: History, bar: Any) -> None:
-    trainer.step(step)
-    epoch, into_next = divmod(step + 1, trainer.steps_per_epoch)
+def _advance(trainer: Trainer, done: int, history: History, bar: Any) -> int:
+    done = trainer.advance(done)
+    epoch, into_next = divmod(done, trainer.steps_per_epoch)
     if not into_next:
         figures = trainer.finish_epoch(epoch)
-        history.append({"epoch": epoch, "step": step + 1, "networks": figures})
+        history.append({"epoch": epoch, "step": done, "networks": figures})
         accuracies = " ".join(f"{each['validation_accuracy']:.3f}" for each in figures.values())
         bar.set_postfix_str(f"validation accuracy {accuracies}", refresh=False)
+    return done
 
 
-def _show_progress(bar: Any, steps_this_run: int) -> None:
-    if steps_this_run == 1:  # it included compilation, so the estimate starts after it
-        bar.n = bar.initial = bar.last_print_n = bar.n + 1
+def _show_progress(bar: Any, steps: int, stretches: int) -> None:
+    if stretches == 1:  # it included compilation, so the estimate starts after it
+        bar.n = bar.initial = bar.last_print_n = bar.n + steps
         bar.start_t = bar.last_print_t = time.time()
-    elif not bar.update() and steps_this_run == 3:
+    elif not bar.update(steps) and stretches == 3:
         bar.refresh()
 
 

@@ -1,28 +1,34 @@
 """The made-up negatives of Zeng et al. (2020, section 2.2): pulsars with one view spoilt."""
 
-import numpy as np
+from collections.abc import Mapping
 
-from pulsar_jax.features import Batch
+import jax
+import jax.numpy as jnp
 
 _SPOILABLE = ("dm_curve", "time_phase", "freq_phase")
 
 
-def with_made_up_negatives(views: Batch, labels: np.ndarray, share: float, rng: np.random.Generator) -> Batch:
+def with_made_up_negatives(
+    views: Mapping[str, jax.Array], labels: jax.Array, share: float, key: jax.Array
+) -> dict[str, jax.Array]:
     """Replaces about that share of a batch's non-pulsars. The labels stay right."""
-    views = {name: values.copy() for name, values in views.items()}
-    pulsars = np.flatnonzero(labels == 1)
-    for row in np.flatnonzero((labels == 0) & (rng.random(len(labels)) < share)):
-        pulsar, spoilt = rng.choice(pulsars), _SPOILABLE[rng.integers(len(_SPOILABLE))]
-        for name, values in views.items():
-            if name != spoilt:
-                values[row] = values[pulsar]
-            elif name == "dm_curve":
-                values[row] = _peaking_at_zero(values[pulsar])
-    return views
+    chance, which_pulsar, which_view = jax.random.uniform(key, (3, len(labels)))
+    replaced, rows = (labels == 0) & (chance < share), jnp.arange(len(labels))
+    pulsar = jnp.flatnonzero(labels, size=len(labels))[(which_pulsar * labels.sum()).astype(int)]
+    spoilt = {name: replaced & ((3 * which_view).astype(int) == at) for at, name in enumerate(_SPOILABLE)}
+    # A spoilt panel is the one that the non-pulsar had.
+    made = {
+        name: values[jnp.where(replaced & ~spoilt.get(name, jnp.bool(False)), pulsar, rows)]
+        for name, values in views.items()
+    }
+    cut = jax.vmap(_peaking_at_zero)(views["dm_curve"][pulsar])
+    return made | {"dm_curve": jnp.where(spoilt["dm_curve"][:, None], cut, made["dm_curve"])}
 
 
-def _peaking_at_zero(curve: np.ndarray) -> np.ndarray:
+def _peaking_at_zero(curve: jax.Array) -> jax.Array:
     """What follows the peak, stretched to the whole length and range."""
-    tail = curve[curve.argmax() :] if curve.argmax() < len(curve) - 1 else curve[::-1]
-    stretched = np.interp(np.linspace(0, len(tail) - 1, len(curve)), np.arange(len(tail)), tail)
-    return np.interp(stretched, (stretched.min(), stretched.max()), (curve.min(), curve.max()))
+    last, peak = len(curve) - 1, curve.argmax()
+    places = jnp.linspace(peak, jnp.where(peak < last, last, 0), len(curve))
+    stretched = jnp.interp(places, jnp.arange(len(curve)), curve)
+    fall = (stretched - curve.max()) / jnp.maximum(jnp.ptp(stretched), 1e-12)
+    return curve.max() + fall * jnp.ptp(curve)

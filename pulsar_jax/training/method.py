@@ -1,5 +1,6 @@
 """What the loop asks of a way to train one network."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar, Protocol
 
 import jax
@@ -9,6 +10,7 @@ from pulsar_jax.training.batches import BatchSampler
 
 State = dict[str, Any]
 """Arrays in nested containers. `state["params"]` holds the network's own."""
+Examples = Mapping[str, Any]
 
 
 class Method(Protocol):
@@ -20,10 +22,15 @@ class Method(Protocol):
 
     def init(self, key: jax.Array) -> State: ...
 
-    def batch(self, sampler: BatchSampler, step: int) -> Any:
-        """The host arrays that this step takes."""
+    def draw(self, sampler: BatchSampler, step: int) -> dict[str, np.ndarray]:
+        """The rows that this step takes, by their role in it."""
 
-    def step(self, state: State, batch: Any, key: jax.Array) -> tuple[State, dict[str, jax.Array]]:
+    def columns(self, examples: Examples) -> Examples:
+        """What a step needs of each example."""
+
+    def step(
+        self, state: State, batch: Mapping[str, Examples], key: jax.Array
+    ) -> tuple[State, dict[str, jax.Array]]:
         """Pure. Gives the next state and named losses."""
 
     def samples(self, state: State, rng: np.random.Generator, count: int) -> np.ndarray | None:

@@ -1,9 +1,10 @@
 """A whole training run: data in, and a workdir out."""
 
+import contextlib
 import logging
 from pathlib import Path
 
-from pulsar_jax import devices
+from pulsar_jax import devices, hosts
 from pulsar_jax.data.splits import Sources, Splits, load_splits
 from pulsar_jax.errors import InputError
 from pulsar_jax.evaluation.report import format_summary, summarise_logits
@@ -24,12 +25,15 @@ def train_and_evaluate(config: Config, path: Path, sources: Sources, init: str |
     adapting = config["method"] == "adapt"
     if adapting and not (init and sources.data):
         raise InputError("fine-tuning needs a model and a survey: give --init=default, --data and --labels")
+    if adapting and hosts.count() > 1:
+        raise InputError("fine-tuning is quick, and runs in one process: leave out --distributed")
     start = load_model(init) if init else None
     config = _starting_from(config, start) if start else config
     workdir = Workdir(path)
     # These checks come before the data, which may take long to read.
     check_trainable(config)
-    workdir.check_config(config)
+    if hosts.is_first():
+        workdir.check_config(config)
     origin = ", ".join(sources.data) or "the simulated survey, as no --data was given"
     log.info("training %s on %s; workdir %s", config["name"], origin, path)
     if devices.on_cpu() and config["cpu_advice"]:
@@ -38,13 +42,13 @@ def train_and_evaluate(config: Config, path: Path, sources: Sources, init: str |
     splits = load_splits(sources, config, build_ensemble(config["networks"]).views, rehearse=adapting)
     data, report = splits.describe(), ""
     log.info("%s", ", ".join(f"{count} {part}" for part, count in data["counts"].items()))
-    with workdir.claim(config, data):
+    with workdir.claim(config, data) if hosts.is_first() else contextlib.nullcontext():
         if adapting and start:
             report = finetune(config, workdir, splits, start)
         else:
             run_to_end(Trainer(config, splits, start.params if start else None), workdir)
         log.info("score with --model=%s", path)
-        return report + (_test(workdir, splits) if len(splits.test) else "")
+        return report + (_test(workdir, splits) if len(splits.test) and hosts.is_first() else "")
 
 
 def _starting_from(config: Config, start: Model) -> Config:

@@ -13,8 +13,8 @@ from pulsar_jax import devices
 from pulsar_jax.errors import InputError
 from pulsar_jax.features import view_shapes
 from pulsar_jax.models.sgan import Discriminator, Generator, real_logit, scale_to_unit_range
-from pulsar_jax.training.batches import BatchSampler
-from pulsar_jax.training.method import State
+from pulsar_jax.training.batches import LABEL, BatchSampler
+from pulsar_jax.training.method import Examples, State
 
 _GENERATOR_LOSSES = ("fooling", "feature_matching", "bad")
 
@@ -86,22 +86,25 @@ class Sgan:
         }
         return {"params": params, "generator": generator, "moments": moments}
 
-    def batch(self, sampler: BatchSampler, step: int) -> dict[str, np.ndarray]:
-        views, labels = sampler.labelled(step, self.batch_size // 2)
-        real = sampler.any(step, self.batch_size // 2)
-        return {"labelled": views[self.view], "labels": labels, "real": real[self.view]}
+    def draw(self, sampler: BatchSampler, step: int) -> dict[str, np.ndarray]:
+        half = self.batch_size // 2
+        return {"labelled": sampler.labelled(step, half), "real": sampler.any(step, half)}
+
+    def columns(self, examples: Examples) -> Examples:
+        return {"view": examples[self.view], LABEL: examples[LABEL]}
 
     def step(
-        self, state: State, batch: Mapping[str, jax.Array], key: jax.Array
+        self, state: State, batch: Mapping[str, Examples], key: jax.Array
     ) -> tuple[State, dict[str, jax.Array]]:
         """Four updates: on labelled, real and generated half batches, then of the generator."""
         half, moments = self.batch_size // 2, state["moments"]
-        latent, targets, seeds = self.draw(key)
-        real, fake = scale_to_unit_range(batch["real"]), self._generate(state["generator"], latent[:half])
+        latent, targets, seeds = self.noise(key)
+        labelled, real = (scale_to_unit_range(batch[role]["view"]) for role in ("labelled", "real"))
+        fake = self._generate(state["generator"], latent[:half])
 
         def supervised_loss(params: Any) -> jax.Array:
-            logits, _ = self._outputs(params, scale_to_unit_range(batch["labelled"]), seeds[0])
-            return optax.softmax_cross_entropy_with_integer_labels(logits, batch["labels"]).mean()
+            logits, _ = self._outputs(params, labelled, seeds[0])
+            return optax.softmax_cross_entropy_with_integer_labels(logits, batch["labelled"][LABEL]).mean()
 
         def real_or_fake_loss(
             params: Any, views: jax.Array, targets: jax.Array, seed: jax.Array, is_real: jax.Array
@@ -137,7 +140,7 @@ class Sgan:
         losses = {"supervised": supervised, "real": on_real, "fake": on_fake, "generator": fooling}
         return {"params": params, "generator": generator, "moments": moments}, losses
 
-    def draw(self, key: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
+    def noise(self, key: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
         """A step's latent vectors, its targets for real and generated views, and its dropout seeds."""
         half = self.batch_size // 2
         # One draw, as each costs a third of a second to compile.

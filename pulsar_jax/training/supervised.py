@@ -10,9 +10,13 @@ import numpy as np
 import optax
 
 from pulsar_jax.features import example_batch
-from pulsar_jax.training.batches import BatchSampler
+from pulsar_jax.training.batches import LABEL, BatchSampler
 from pulsar_jax.training.made_up import with_made_up_negatives
-from pulsar_jax.training.method import State
+from pulsar_jax.training.method import Examples, State
+
+
+def views_and_labels(examples: Examples) -> tuple[dict[str, jax.Array], jax.Array]:
+    return {name: column for name, column in examples.items() if name != LABEL}, examples[LABEL]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,18 +61,22 @@ class Supervised:
         params = self.network.init(key, example_batch(self.recipe))["params"]
         return {"params": params, "moments": self._optimizer.init(params)}
 
-    def batch(self, sampler: BatchSampler, step: int) -> Any:
-        views, labels = sampler.labelled(step, self.batch_size)
-        if self.made_up_share:
-            views = with_made_up_negatives(views, labels, self.made_up_share, sampler.rng("made up", step))
-        return views, labels
+    def draw(self, sampler: BatchSampler, step: int) -> dict[str, np.ndarray]:
+        return {"labelled": sampler.labelled(step, self.batch_size)}
 
-    def loss_terms(self, params: Any, batch: Any, key: jax.Array) -> dict[str, jax.Array]:
-        views, labels = batch
+    def columns(self, examples: Examples) -> Examples:
+        return examples
+
+    def loss_terms(self, params: Any, batch: Mapping[str, Examples], key: jax.Array) -> dict[str, jax.Array]:
+        views, labels = views_and_labels(batch["labelled"])
+        if self.made_up_share:
+            views = with_made_up_negatives(views, labels, self.made_up_share, jax.random.fold_in(key, 1))
         logits = self.network.apply({"params": params}, views, jax.random.bits(key))
         return {"supervised": optax.sigmoid_binary_cross_entropy(logits, labels).mean()}
 
-    def step(self, state: State, batch: Any, key: jax.Array) -> tuple[State, dict[str, jax.Array]]:
+    def step(
+        self, state: State, batch: Mapping[str, Examples], key: jax.Array
+    ) -> tuple[State, dict[str, jax.Array]]:
         def total(params: Any) -> tuple[Any, dict[str, jax.Array]]:
             terms = self.loss_terms(params, batch, key)
             return sum(terms.values()), terms

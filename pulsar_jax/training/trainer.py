@@ -20,6 +20,7 @@ from pulsar_jax.randomness import device_key, host_rng
 from pulsar_jax.training.adapt import Adapt
 from pulsar_jax.training.batches import BatchSampler
 from pulsar_jax.training.config import Config
+from pulsar_jax.training.dispatch import Dispatcher
 from pulsar_jax.training.method import Method, State
 from pulsar_jax.training.selection import MERITS, balanced_accuracy_and_loss, fit_stack
 from pulsar_jax.training.sgan import Sgan
@@ -69,7 +70,7 @@ class Trainer:
             name: _METHODS[config["method"]](network, name, config, self.total_steps)
             for name, network in self.networks.items()
         }
-        self._sampler = BatchSampler(splits, config["seed"])
+        self._dispatcher = Dispatcher(BatchSampler(splits, config["seed"]))
         self._keys = {name: device_key(config["seed"], f"train {name}") for name in self.methods}
         self.state: dict[str, Any] = {}
 
@@ -114,25 +115,24 @@ class Trainer:
             if step < self.total_steps and epochs - self.state["best"][name]["epoch"] < patience
         }
 
-    def step(self, step: int) -> None:
-        """Raises FloatingPointError when a loss or a parameter is no longer finite."""
-        # Every network is under way before the first result is awaited.
-        results = {
-            name: _jitted_step(method)(
-                self.state["training"][name],
-                devices.split(method.batch(self._sampler, step)),
-                self._keys[name],
-                np.int32(step),
-            )
-            for name, method in self.active(step).items()
-        }
+    def advance(self, done: int) -> int:
+        """Takes a stretch of steps within one epoch, and gives the number then done.
+
+        Raises FloatingPointError when a loss or a parameter is no longer finite.
+        """
+        left = self.steps_per_epoch - done % self.steps_per_epoch
+        steps = range(done, done + min(left, self._dispatcher.most_steps))
+        results = self._dispatcher.run(self.active(done), self.state["training"], self._keys, steps)
         for name, (state, report) in results.items():
             losses, finite = jax.device_get(report)
-            if not finite:
-                raise FloatingPointError(f"the loss of {name} is not finite at step {step + 1}")
-            self.state["training"][name] = state
-            for loss, value in losses.items():
-                self.state["loss_sums"][name][loss] = self.state["loss_sums"][name][loss] + value
+            if not finite.all():
+                raise FloatingPointError(
+                    f"the loss of {name} is not finite at step {steps[finite.argmin()] + 1}"
+                )
+            self.state["training"][name], sums = state, self.state["loss_sums"][name]
+            for loss, values in losses.items():
+                sums[loss] = functools.reduce(np.add, values[: len(steps)], sums[loss])
+        return steps.stop
 
     def finish_epoch(self, epoch: int) -> dict[str, dict[str, float]]:
         """Validates each network, keeps it if it is its best yet, and gives the epoch's figures."""
@@ -164,7 +164,7 @@ class Trainer:
         """What each network's generator makes, for those that have one."""
         rng = host_rng(self.config["seed"], "samples")
         drawn = {
-            name: method.samples(self.state["training"][name], rng, count)
+            name: method.samples(devices.replicate_locally(self.state["training"][name]), rng, count)
             for name, method in self.methods.items()
         }
         return {name: views for name, views in drawn.items() if views is not None}
@@ -187,7 +187,8 @@ class Trainer:
 
 def part_logits(network: nn.Module, params: Any, part: Part) -> np.ndarray:
     """One network's logits, before any stacking."""
-    return part.map(functools.partial(devices.map_in_chunks, functools.partial(_logits, network, params)))
+    logits = functools.partial(_logits, network, devices.replicate_locally(params))
+    return part.map(lambda batch: devices.map_in_chunks(logits, batch, network.cpu_chunk))
 
 
 @functools.partial(jax.jit, static_argnums=0)
@@ -199,13 +200,3 @@ def _logits(network: nn.Module, params: Any, batch: Mapping[str, jax.Array]) -> 
 def _jitted_init(method: Method) -> Callable[..., State]:
     # It runs once, so optimising it would take longer than it saved.
     return jax.jit(method.init, compiler_options={"xla_backend_optimization_level": 0})
-
-
-@functools.cache
-def _jitted_step(method: Method) -> Callable[..., tuple[State, Any]]:
-    def step(state: State, batch: Any, key: jax.Array, number: jax.Array) -> tuple[State, Any]:
-        state, losses = method.step(state, batch, jax.random.fold_in(key, number))
-        total = sum(losses.values()) + sum(leaf.sum() for leaf in jax.tree.leaves(state["params"]))
-        return state, (losses, jax.numpy.isfinite(total))
-
-    return devices.jit_replicated(step, donate_argnums=0)

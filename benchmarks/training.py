@@ -1,0 +1,104 @@
+"""Times training steps as `train` takes them, batches included, beside the same steps in another runtime."""
+
+import dataclasses
+import importlib
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+import peers
+from timing import parser_for, save_results, time_side_by_side
+
+from pulsar_jax import devices
+from pulsar_jax.data.splits import Sources, load_splits
+from pulsar_jax.features import VIEWS
+from pulsar_jax.training.config import load_config
+from pulsar_jax.training.sgan import Sgan
+from pulsar_jax.training.trainer import Trainer
+
+# A config, its batch size, and the one network to keep.
+_CASES = {
+    "SGAN panel": ("sgan_full", 64, "time_phase"),
+    "H-CCNN": ("h_ccnn", 64, None),
+    "V-CCNN": ("v_ccnn", 64, None),
+    "sgan_full": ("sgan_full", 128, None),
+}
+_PEER_MODULES = {"Keras": "keras_peers", "PyTorch": "torch_peers"}
+_SMALL_SURVEY = {"labelled": 256, "unlabelled": 256, "validation": 8, "test": 0}
+
+
+def start(case: str, batch_size: int | None) -> Trainer:
+    name, usual_size, only = _CASES[case]
+    config = load_config(name, {"batch_size": str(batch_size or usual_size), "steps_per_epoch": "1000000"})
+    config["simulation"] |= _SMALL_SURVEY | {"preload": True}
+    config["networks"] = {only: config["networks"][only]} if only else config["networks"]
+    trainer = Trainer(config, load_splits(Sources(), config, VIEWS))
+    trainer.start()
+    return trainer
+
+
+def checked_peer_step(runtime: str, trainer: Trainer, name: str) -> Callable[[], Any]:
+    """It starts from our weights, and must give our outputs: an SGAN's logits, or else three losses."""
+    module, method = importlib.import_module(_PEER_MODULES[runtime]), trainer.methods[name]
+    state, part = jax.tree.map(np.array, trainer.state["training"][name]), trainer.splits.labelled
+    rows = np.arange(trainer.config["batch_size"])
+    views, labels = part.views(rows), part.labels[rows].astype(np.int32)
+    if isinstance(method, Sgan):
+        step, judge = module.sgan_step(method, state, views, labels)
+        latent = np.random.default_rng(0).standard_normal((8, method.latent_size), np.float32)
+        fakes = jax.jit(method.generator.apply)({"params": state["generator"]}, latent)
+        ours = jax.jit(lambda *given: method.discriminator.apply(*given, method="outputs")[0])
+        peers.require_agreement(
+            runtime, judge(latent), ours({"params": state["params"]}, fakes), devices.on_cpu()
+        )
+        return step
+    step, losses = module.supervised_step(method, state, views, labels), []
+    our_step = jax.jit(dataclasses.replace(method, made_up_share=0.0).step)
+    for _ in range(3):
+        state, terms = our_step(state, {"labelled": views | {"label": labels}}, jax.random.key(0))
+        losses.append(float(terms["supervised"]))
+    peers.require_agreement(runtime, [float(step()) for _ in losses], losses, exact=False)
+    return step
+
+
+def time_case(case: str, runtimes: list[str], batch_size: int | None) -> dict[str, Any]:
+    trainer, steps = start(case, batch_size), devices.steps_per_dispatch()
+    firsts = itertools.count(0, steps)
+    calls: dict[str, Callable[[], object]] = {case: lambda: trainer.advance(next(firsts))}
+    for runtime in runtimes:
+        each = [checked_peer_step(runtime, trainer, name) for name in trainer.methods] * steps
+        calls[f"  {runtime}"] = lambda each=each: float([step() for step in each][-1])
+    timings, full = time_side_by_side(calls), load_config(_CASES[case][0], {})
+    epoch = (full["simulation"]["labelled"] + full["simulation"]["unlabelled"]) // trainer.config[
+        "batch_size"
+    ]
+    for label, timing in timings.items():
+        step_s, lead = timing.median / steps, f"{timing.median / timings[case].median:.2f}x" * (label != case)
+        print(
+            f"{label:<14}{1e3 * step_s:>10,.1f}{timing.spread:>8.0%}{lead:>10}{timing.warm_up:>12.1f}", end=""
+        )
+        hours = step_s * epoch * full["epochs"] / 3600
+        projection = f"   projected: {step_s * epoch:,.0f} s an epoch, {hours:,.1f} h for {full['epochs']}"
+        print(projection if case == "sgan_full" else "")
+    return {label.strip(): dataclasses.asdict(timing) | {"steps": steps} for label, timing in timings.items()}
+
+
+def main() -> None:
+    devices.configure()
+    parser, cpu = parser_for(__file__, __doc__), devices.on_cpu()
+    usual = [case for case in _CASES if not (cpu and case == "sgan_full")]
+    parser.add_argument("--cases", nargs="+", choices=_CASES, default=usual)
+    parser.add_argument("--peers", nargs="*", choices=_PEER_MODULES, default=["Keras" if cpu else "PyTorch"])
+    parser.add_argument("--batch_size", type=int)
+    flags = parser.parse_args()
+    if "sgan_full" in flags.cases and "Keras" in flags.peers:
+        parser.error("the peer for sgan_full is PyTorch")
+    runtimes = peers.installed(flags.peers)
+    print(f"{'':<14}{'ms a step':>10}{'spread':>8}{'our lead':>10}{'compile, s':>12}")
+    save_results(flags.output, {case: time_case(case, runtimes, flags.batch_size) for case in flags.cases})
+
+
+if __name__ == "__main__":
+    main()
