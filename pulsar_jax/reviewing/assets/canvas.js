@@ -1,9 +1,11 @@
 // Axes, lines and images on a canvas, in the style sheet's colours.
 
 const MARGIN = { left: 62, right: 18, top: 10, bottom: 40 };
+const SHADES = page.encoding.shades;
 
 const rootStyle = getComputedStyle(document.documentElement);
 const colour = (name) => rootStyle.getPropertyValue(`--${name}`).trim();
+const FONT = `11px ${getComputedStyle(document.body).fontFamily}`;
 
 /** Round values from `low` to `high`, about `wanted` of them. */
 function roundTicks(low, high, wanted) {
@@ -31,31 +33,31 @@ function tickText(value) {
 
 /** An image's rows, as values from 0 to 1. */
 function decodeImage({ rows, shades }) {
-  const alphabet = page.encoding.shades;
-  const values = Array.from(shades, (shade) => alphabet.indexOf(shade) / (alphabet.length - 1));
+  const values = Array.from(shades, (shade) => SHADES.indexOf(shade) / (SHADES.length - 1));
   const columns = values.length / rows;
   return Array.from({ length: rows }, (_, row) => values.slice(row * columns, (row + 1) * columns));
 }
 
-/** From a value between 0 and 1 to [red, green, blue], through evenly spaced #rrggbb colours. */
+/** [red, green, blue] for each shade of an image, through evenly spaced #rrggbb colours. */
 function palette(colours) {
   const stops = colours.map((hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16)));
-  return (value) => {
-    const position = value * (stops.length - 1);
+  return Array.from(SHADES, (_, shade) => {
+    const position = (shade / (SHADES.length - 1)) * (stops.length - 1);
     const below = Math.min(Math.floor(position), stops.length - 2);
     return stops[below].map((part, at) => part + (position - below) * (stops[below + 1][at] - part));
-  };
+  });
 }
 
 /** A cleared canvas with two axes. */
 class Frame {
   constructor(canvas, xAxis, yAxis) {
     const { clientWidth: width, clientHeight: height } = canvas;
-    canvas.width = Math.round(width * devicePixelRatio);
-    canvas.height = Math.round(height * devicePixelRatio);
+    const pixels = [width, height].map((size) => Math.round(size * devicePixelRatio));
+    if (canvas.width !== pixels[0] || canvas.height !== pixels[1]) [canvas.width, canvas.height] = pixels;
     this.pen = canvas.getContext("2d");
+    this.pen.reset();
     this.pen.scale(devicePixelRatio, devicePixelRatio);
-    this.pen.font = `11px ${getComputedStyle(canvas).fontFamily}`;
+    this.pen.font = FONT;
     this.xAxis = xAxis;
     this.yAxis = yAxis;
     this.width = width - MARGIN.left - MARGIN.right;
@@ -95,11 +97,14 @@ class Frame {
   /** Fills the frame with so many copies side by side. The first row is at the bottom. */
   image(rows, colours, copies = 1) {
     const pixels = new ImageData(rows[0].length, rows.length);
-    const paint = palette(colours);
+    const paints = palette(colours);
     pixels.data.fill(255);
     rows.forEach((row, up) => {
       const start = (rows.length - 1 - up) * row.length;
-      row.forEach((value, across) => pixels.data.set(paint(value), 4 * (start + across)));
+      row.forEach((value, across) => {
+        const paint = paints[Math.round(value * (paints.length - 1))];
+        for (let part = 0; part < 3; part++) pixels.data[4 * (start + across) + part] = paint[part];
+      });
     });
     const tile = element("canvas", { width: copies * pixels.width, height: pixels.height });
     for (let copy = 0; copy < copies; copy++) {

@@ -1,7 +1,7 @@
 // The list of candidates. Only the rows in sight exist, so its length costs nothing.
 
 const ROW_HEIGHT = 28; // as .row in the style sheet
-const SPARE_ROWS = 8;
+const SPARE_ROWS = 4;
 const ROWS_AHEAD = 3;
 
 class List {

@@ -81,6 +81,7 @@ function say(text) {
 }
 
 function draw() {
+  list.draw(shown, current);
   byId("storage-warning").hidden = labels.stored;
   byId("nothing").hidden = Boolean(current);
   byId("candidate").hidden = !current;
@@ -94,7 +95,6 @@ function draw() {
     showCandidate(current, labelOf(current));
     drawPlots(current, binning);
   }
-  list.draw(shown, current);
   overview.draw(shown, current);
 }
 

@@ -87,10 +87,13 @@ const PLOTS = {
 };
 
 function drawPlots({ plots, dm }, binning) {
-  for (const [name, { draw, absence }] of Object.entries(PLOTS)) {
+  for (const [name, { absence }] of Object.entries(PLOTS)) {
     const [canvas, note] = byId(name).querySelector(".plot").children;
     canvas.hidden = !plots?.[name];
     note.textContent = canvas.hidden ? (plots ? absence : "The file could not be read.") : "";
-    if (!canvas.hidden) draw(canvas, plots[name], { dm, binning });
+  }
+  // Apart from the changes above, or the page would be laid out again for each plot.
+  for (const [name, { draw }] of Object.entries(PLOTS)) {
+    if (plots?.[name]) draw(byId(name).querySelector("canvas"), plots[name], { dm, binning });
   }
 }
