@@ -19,12 +19,26 @@ from unfamiliar_survey import write_npz_survey
 
 import pulsar_jax
 
-_LABELS = 100
+LABELS = 100
 
 
-def finetune(paths: Sequence[Path], labels: np.ndarray, seed: int, overrides: list[str]) -> pulsar_jax.Model:
-    """Through the command, with all but a random hundred of the candidates unlabelled."""
-    chosen = np.random.default_rng(seed).choice(len(paths), _LABELS, replace=False)
+def random_rows(count: int, seed: int) -> np.ndarray:
+    return np.random.default_rng(seed).choice(count, LABELS, replace=False)
+
+
+def write_survey(directory: Path, seed: int = 11) -> tuple[list[Path], np.ndarray]:
+    return write_npz_survey(directory / f"survey{seed}", seed, count=3000, pulsar_fraction=0.01)
+
+
+def write_test_data(directory: Path) -> tuple[list[Path], np.ndarray]:
+    """A tenth are pulsars, so that misses can be counted."""
+    return write_npz_survey(directory / "test", seed=12, count=3000, pulsar_fraction=0.1)
+
+
+def finetune(
+    paths: Sequence[Path], labels: np.ndarray, chosen: np.ndarray, overrides: list[str]
+) -> pulsar_jax.Model:
+    """Through the command, with all but the chosen rows unlabelled."""
     with tempfile.TemporaryDirectory() as directory:
         Path(directory, "list.txt").write_text("".join(f"{path}\n" for path in paths))
         Path(directory, "labels.csv").write_text(
@@ -64,14 +78,13 @@ def errors(title: str, labels: np.ndarray, scores: np.ndarray) -> dict[str, int]
 
 def on_simulated(draws: int, overrides: list[str]) -> dict[str, object]:
     with tempfile.TemporaryDirectory() as directory:
-        survey = write_npz_survey(Path(directory, "survey"), seed=11, count=3000, pulsar_fraction=0.01)
-        # A tenth of the test data are pulsars, so that misses can be counted.
-        paths, labels = write_npz_survey(Path(directory, "test"), seed=12, count=3000, pulsar_fraction=0.1)
+        survey, truth = write_survey(Path(directory))
+        paths, labels = write_test_data(Path(directory))
         before = errors("simulated, default", labels, pulsar_jax.load_model().score(paths))
-        after = [
-            errors(f"simulated, draw {seed}", labels, finetune(*survey, seed, overrides).score(paths))
-            for seed in range(draws)
-        ]
+        after = []
+        for seed in range(draws):
+            model = finetune(survey, truth, random_rows(len(survey), seed), overrides)
+            after.append(errors(f"simulated, draw {seed}", labels, model.score(paths)))
     return {"before": before, "after": after}
 
 
@@ -80,7 +93,8 @@ def on_real(folds: int, overrides: list[str]) -> dict[str, object]:
     paths, scores = np.array(real.paths), np.empty(len(real.labels))
     splitter = StratifiedGroupKFold(folds, shuffle=True, random_state=0)
     for fold, (train, test) in enumerate(splitter.split(paths, real.labels, real.groups)):
-        scores[test] = finetune(list(paths[train]), real.labels[train], fold, overrides).score(paths[test])
+        model = finetune(list(paths[train]), real.labels[train], random_rows(len(train), fold), overrides)
+        scores[test] = model.score(paths[test])
     before = errors("development set, default", real.labels, pulsar_jax.load_model().score(paths))
     return {"before": before, "after": errors("development set, fine-tuned", real.labels, scores)}
 
