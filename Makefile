@@ -2,8 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 DEMO := runs/demo
+WHEEL_PYTHON ?= $(PYTHON)
 
-.PHONY: demo test lock
+.PHONY: demo test test-wheel lock
 
 demo: $(VENV)/.installed
 	rm -rf $(DEMO)
@@ -12,12 +13,22 @@ demo: $(VENV)/.installed
 	$(BIN)/pulsar-jax score $(DEMO)/survey --model=$(DEMO)/sgan --output=$(DEMO)/scores.csv
 	@echo "Simulated candidates that training never saw:"
 	@$(BIN)/pulsar-jax evaluate --scores=$(DEMO)/scores.csv --labels=$(DEMO)/survey/labels.csv
+	$(BIN)/pulsar-jax review $(DEMO)/scores.csv --output=$(DEMO)/review.html
 
 test: $(VENV)/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy pulsar_jax
 	$(BIN)/pytest
+
+# The same tests, against the wheel and away from the checkout. The experiments are not part of the wheel.
+test-wheel:
+	set -e; away=$$(mktemp -d); trap 'rm -rf "$$away"' EXIT; mkdir "$$away/source"; \
+	cp -R pyproject.toml README.md pulsar_jax configs "$$away/source"; cp -R tests setup.cfg "$$away"; \
+	cd "$$away"; $(WHEEL_PYTHON) -m venv venv; \
+	venv/bin/python -m pip wheel --quiet --no-deps ./source; rm -rf source; \
+	venv/bin/python -m pip install --quiet --requirement "$(CURDIR)/requirements.lock" *.whl; \
+	venv/bin/pytest --ignore=tests/test_experiments.py
 
 $(VENV)/.installed: pyproject.toml requirements.lock
 	$(PYTHON) -m venv $(VENV)

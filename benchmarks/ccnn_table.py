@@ -17,9 +17,7 @@ _NAMES = {"h": "H-CCNN", "v": "V-CCNN", "combined": "H-CCNN + V-CCNN"}
 
 
 def ccnn(config: Config, splits: Splits, workdir: Path) -> Mapping[str, np.ndarray]:
-    logits = experiment.all_logits(experiment.train(config, splits, workdir), splits.test)
-    suffix = "" if config["made_up_share"] else ", no made-up negatives"
-    return {_NAMES[name] + suffix: values for name, values in logits.items()}
+    return experiment.all_logits(experiment.train(config, splits, workdir), splits.test)
 
 
 def pics(name: str, config: Config, splits: Splits, workdir: Path) -> Mapping[str, np.ndarray]:
@@ -42,7 +40,9 @@ def main() -> None:
         )
     for share in (config["made_up_share"], 0.0):
         run = functools.partial(ccnn, config | {"made_up_share": share}, splits)
-        results |= experiment.trial(flags.output / f"ccnn_{share}", splits.test, run)
+        result = experiment.trial(flags.output / f"ccnn_{share}", splits.test, run)
+        suffix = "" if share else ", no made-up negatives"
+        results |= {name + suffix: result[key] for key, name in _NAMES.items()}
 
     rows = [
         [name, *(f"{np.array(result[column], float):.3f}" for column in _COLUMNS), result["false_negatives"]]

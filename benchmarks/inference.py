@@ -13,7 +13,7 @@ from typing import Any
 import jax
 import numpy as np
 import peers
-from subjects import simulated_views, untrained_model
+from subjects import configure, simulated_views, untrained_model
 from timing import parser_for, save_results, time_side_by_side
 
 from pulsar_jax import Model, devices, load_model
@@ -84,7 +84,7 @@ def time_peers(name: str, model: Model, dtype: str, flags: argparse.Namespace) -
 
 
 def main() -> None:
-    devices.configure()
+    configure()
     flags, models = parse(), {}
     for dtype in flags.dtypes:
         for name in flags.models:

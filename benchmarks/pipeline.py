@@ -15,7 +15,7 @@ from pathlib import Path
 
 import psutil
 from threadpoolctl import threadpool_limits
-from timing import parser_for, save_results, time_side_by_side
+from timing import parser_for, resident_bytes, save_results, time_side_by_side
 
 import pulsar_jax
 from pulsar_jax.data.loading import in_blocks, load_blocks
@@ -69,7 +69,6 @@ def time_formats(files: dict[str, list[Path]]) -> dict[str, object]:
 
 
 def time_command(sources: list[Path], count: int, model: str, scratch: Path) -> dict[str, float]:
-    """Memory is the resident sets of the command and its workers added up, so shared pages count twice."""
     directory = scratch / str(count)
     if not directory.exists():
         directory.mkdir()
@@ -84,15 +83,8 @@ def time_command(sources: list[Path], count: int, model: str, scratch: Path) -> 
                     raise SystemExit(f"score failed on {directory}")
                 break
             except psutil.TimeoutExpired:
-                peak = max(peak, _resident_bytes(process))
+                peak = max(peak, resident_bytes(process))
     return {"files": count, "seconds": time.perf_counter() - start, "peak_megabytes": peak / 1e6}
-
-
-def _resident_bytes(process: psutil.Process) -> int:
-    try:
-        return sum(each.memory_info().rss for each in (process, *process.children()))
-    except psutil.NoSuchProcess:
-        return 0
 
 
 def main() -> None:

@@ -7,13 +7,19 @@ from pathlib import Path
 import jax
 import numpy as np
 
-from pulsar_jax import Model, checkpoint, load_model
+from pulsar_jax import Model, checkpoint, devices, load_model
 from pulsar_jax.data.simulated import SimulatedSurvey
 from pulsar_jax.features import Batch
 from pulsar_jax.models import build_ensemble
 from pulsar_jax.training.config import load_config
 
 _DISTINCT = 512
+
+
+def configure() -> None:
+    """As the commands do, but with no compilation cache, so that a first call shows the whole cost."""
+    devices.configure()
+    jax.config.update("jax_enable_compilation_cache", False)
 
 
 def untrained_model(config_name: str, dtype: str = "float32") -> Model:

@@ -63,6 +63,16 @@ def time_side_by_side(functions: Mapping[str, Callable[[], object]], repeats: in
     return timings
 
 
+def resident_bytes(process: Any) -> int:
+    """Of a psutil process and its workers, so shared pages count twice."""
+    import psutil
+
+    try:
+        return sum(each.memory_info().rss for each in (process, *process.children()))
+    except psutil.NoSuchProcess:
+        return 0
+
+
 def parser_for(script: str, description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
     default = Path("runs", "benchmarks", f"{Path(script).stem}.json")

@@ -9,6 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 import peers
+from subjects import configure
 from timing import parser_for, save_results, time_side_by_side
 
 from pulsar_jax import devices
@@ -86,7 +87,7 @@ def time_case(case: str, runtimes: list[str], batch_size: int | None) -> dict[st
 
 
 def main() -> None:
-    devices.configure()
+    configure()
     parser, cpu = parser_for(__file__, __doc__), devices.on_cpu()
     usual = [case for case in _CASES if not (cpu and case == "sgan_full")]
     parser.add_argument("--cases", nargs="+", choices=_CASES, default=usual)

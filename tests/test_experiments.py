@@ -39,18 +39,7 @@ def test_the_ccnn_table_on_pulsar_and_rfi_folders_with_a_fixed_test_set(survey, 
 
 
 def test_the_label_sweep_counts_validation_among_its_labels_and_resumes(tmp_path):
-    arguments = [
-        "--config=smoke",
-        "--labelled",
-        "20",
-        "--unlabelled",
-        "8",
-        "--draws",
-        "1",
-        "--methods",
-        "discriminator",
-        "SGAN",
-    ]
+    arguments = ["--config=smoke", "--labelled=20", "--unlabelled=8", "--draws=1", "--methods=SGAN"]
     arguments += ["--set=steps_per_epoch=2", "--set=simulation.validation=8"]
     rows, log = experiment("label_sweep", tmp_path, *arguments)
     assert len(rows) == 5 and "running" in log and (tmp_path / "sweep.png").exists()

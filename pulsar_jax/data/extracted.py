@@ -5,7 +5,7 @@ import io
 import json
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,9 @@ FORMAT_VERSION = 1
 _DESCRIPTION = "pulsar_jax.json"
 _SPLIT = "train"
 
+Block = tuple[list[str], Batch, list[int]]
+"""Some candidates' names, views and labels."""
+
 
 def is_dataset(path: str) -> bool:
     return os.path.isfile(os.path.join(path, _DESCRIPTION))
@@ -31,21 +34,30 @@ def is_dataset(path: str) -> bool:
 def extract_dataset(
     arguments: Sequence[str], recipe: str, label_sources: Sequence[str], output: Path
 ) -> tuple[int, int]:
-    """Gives the numbers of candidates stored and left out. `output` appears only when it is whole."""
+    """Gives the numbers of candidates stored and left out."""
     require_empty(output)
     paths = find_candidates(arguments)
     labels = dict(zip(paths, join_labels(read_labels(label_sources), paths), strict=True))
+    blocks = (
+        (names, batch, [labels[name] for name in names]) for names, batch in load_readable(paths, recipe)
+    )
+    stored = write_dataset(blocks, recipe, output)
+    return stored, len(paths) - stored
+
+
+def write_dataset(blocks: Iterable[Block], recipe: str, output: Path) -> int:
+    """Gives the number stored. `output` appears only when it is whole."""
     stored = 0
 
     def examples() -> Iterator[tuple[int, dict[str, Any]]]:
         nonlocal stored
-        for names, batch in load_readable(paths, recipe):
-            for row, name in enumerate(names):
+        for names, batch, labels in blocks:
+            for row, (name, label) in enumerate(zip(names, labels, strict=True)):
                 views = {view: values[row] for view, values in batch.items()}
-                yield stored, {"name": os.fsencode(name), "index": stored, "label": labels[name], **views}
+                yield stored, {"name": os.fsencode(name), "index": stored, "label": label, **views}
                 stored += 1
         if not stored:
-            raise InputError(f"none of the {len(paths)} candidates could be read")
+            raise InputError("none of the candidates could be read")
 
     scratch = temporary_beside(output.resolve())
     try:
@@ -54,7 +66,7 @@ def extract_dataset(
         built.replace(output.resolve())
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
-    return stored, len(paths) - stored
+    return stored
 
 
 def _build(examples: Iterator[tuple[int, dict[str, Any]]], recipe: str, directory: Path) -> Path:
@@ -91,8 +103,8 @@ def _build(examples: Iterator[tuple[int, dict[str, Any]]], recipe: str, director
     return Path(builder.data_dir)
 
 
-def read_dataset(path: str, recipe: str) -> Iterator[tuple[list[str], Batch, list[int]]]:
-    """Blocks of names, views and labels, in the order of extraction."""
+def read_dataset(path: str, recipe: str) -> Iterator[Block]:
+    """In the order of extraction."""
     import tensorflow_datasets as tfds
 
     try:

@@ -13,7 +13,6 @@ from pulsar_jax.data.loading import load_readable
 from pulsar_jax.data.signatures import flatten_views, group_copies, signatures_of
 from pulsar_jax.data.store import Store
 from pulsar_jax.errors import InputError
-from pulsar_jax.features import Batch
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +51,7 @@ def read_pool(groups: Sequence[Sequence[str]], recipe: str, needed: Sequence[str
     return Pool(names, store, np.array(labels, np.int8), np.array(roles), stacked, group_copies(stacked))
 
 
-def _blocks(arguments: Sequence[str], recipe: str) -> Iterator[tuple[list[str], Batch, list[int]]]:
+def _blocks(arguments: Sequence[str], recipe: str) -> Iterator[extracted.Block]:
     for dataset in filter(extracted.is_dataset, arguments):
         yield from extracted.read_dataset(dataset, recipe)
     if others := [argument for argument in arguments if not extracted.is_dataset(argument)]:
