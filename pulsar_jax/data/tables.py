@@ -84,9 +84,8 @@ class _Body:
 
     def rows(self, lines: Iterator[str], start: int) -> Iterator[list[Any]]:
         """A cell for each heading, and then the line's number."""
-        reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
+        reader: Any = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
         width, first, second, is_value, line = len(self.header), self.first, self.second, self.is_value, start
-        row: list[Any]
         try:
             for row in reader:
                 previous, line = line, start + reader.line_num
@@ -98,7 +97,7 @@ class _Body:
         except csv.Error as error:
             raise InputError(f"{place(self.path, start + reader.line_num)}: {error}") from None
 
-    def _mend(self, row: list[str], line: int) -> list[Any]:
+    def _mend(self, row: list[str], line: int) -> list[str]:
         """Gives no cells for a blank row, a comment or a repeated header."""
         header, delimiter, where = self.header, self.delimiter, place(self.path, line)
         row = _rejoin_name(row, delimiter) if (self.first, len(header)) == (0, 2) else row
