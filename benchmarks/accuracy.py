@@ -14,8 +14,7 @@ import pulsar_jax
 from pulsar_jax.evaluation.intervals import resample_weights
 from pulsar_jax.evaluation.metrics import Outcomes, metrics
 from pulsar_jax.simulation.dice import Dice
-from pulsar_jax.simulation.fold import NEAREST_DM
-from pulsar_jax.simulation.injection import inject_pulsar
+from pulsar_jax.simulation.injection import can_host, inject_pulsar
 
 _SNRS = (6, 8, 10, 12, 15, 20, 30, 50, 100)
 _THRESHOLDS = (0.02, 0.1, 0.3, 0.5, 0.9, 0.99)
@@ -63,7 +62,7 @@ def injection_recall(model: pulsar_jax.Model, real: RealSet) -> dict[str, list[f
         for name, path, label in zip(real.names, real.paths, real.labels, strict=True)
         if not label
     }
-    hosts = {name: host for name, host in hosts.items() if (host.dm or 0) >= NEAREST_DM}
+    hosts = {name: host for name, host in hosts.items() if can_host(host)}
     scores = np.array(
         [
             model.score(inject_pulsar(host, snr, Dice(snr, row)) for row, host in enumerate(hosts.values()))

@@ -1,7 +1,8 @@
-"""What fine-tuning on 100 random labels does to the default model's errors on candidates it never saw.
+"""What fine-tuning on 100 labels does to the default model's errors on candidates it never saw.
 
-First on a simulated survey with unfamiliar interference and one pulsar in a hundred. Then on the real
-development set, in folds that keep each pulsar's detections together.
+First on a simulated survey with unfamiliar interference and one pulsar in a hundred, with labels that
+are random or are those that `review` picks. Then on the real development set, with random labels, in folds
+that keep each pulsar's detections together.
 """
 
 import subprocess
@@ -13,11 +14,14 @@ from pathlib import Path
 
 import numpy as np
 from real_set import load_real_set
+from sklearn.metrics import average_precision_score
 from sklearn.model_selection import StratifiedGroupKFold
 from timing import parser_for, save_results
 from unfamiliar_survey import write_npz_survey
 
 import pulsar_jax
+from pulsar_jax.evaluation.scores_file import read_scores
+from pulsar_jax.reviewing.picking import PICKS
 
 LABELS = 100
 
@@ -26,13 +30,12 @@ def random_rows(count: int, seed: int) -> np.ndarray:
     return np.random.default_rng(seed).choice(count, LABELS, replace=False)
 
 
-def write_survey(directory: Path, seed: int = 11) -> tuple[list[Path], np.ndarray]:
-    return write_npz_survey(directory / f"survey{seed}", seed, count=3000, pulsar_fraction=0.01)
-
-
-def write_test_data(directory: Path) -> tuple[list[Path], np.ndarray]:
-    """A tenth are pulsars, so that misses can be counted."""
-    return write_npz_survey(directory / "test", seed=12, count=3000, pulsar_fraction=0.1)
+def picked_rows(survey: list[Path], pick: str, seed: int) -> np.ndarray:
+    if pick == "random":
+        return random_rows(len(survey), seed)
+    output = survey[0].with_name("scores.csv")
+    subprocess.run([sys.executable, "-m", "pulsar_jax.score", *survey, f"--output={output}"], check=True)
+    return PICKS[pick](read_scores([str(output)]), np.arange(len(survey)), LABELS).rows
 
 
 def finetune(
@@ -66,26 +69,30 @@ def finetune(
         return pulsar_jax.load_model(Path(directory, "run"))
 
 
-def errors(title: str, labels: np.ndarray, scores: np.ndarray) -> dict[str, int]:
+def errors(title: str, labels: np.ndarray, scores: np.ndarray) -> dict[str, object]:
     wrong = (scores >= 0.5) != labels
     missed, false = int(wrong @ labels), int(wrong @ (1 - labels))
+    precision = average_precision_score(labels, scores)
     print(
-        f"{title}: missed {missed} of {labels.sum()}, passed {false} of {(1 - labels).sum()} others",
-        flush=True,
+        f"{title}: missed {missed} of {labels.sum()}, passed {false} of {(1 - labels).sum()} others", end=""
     )
-    return {"missed": missed, "false_positives": false}
+    print(f"; average precision {precision:.3f}", flush=True)
+    return {"title": title, "missed": missed, "false_positives": false, "average_precision": precision}
 
 
-def on_simulated(draws: int, overrides: list[str]) -> dict[str, object]:
+def on_simulated(seeds: list[int], picks: list[str], overrides: list[str]) -> list[dict[str, object]]:
     with tempfile.TemporaryDirectory() as directory:
-        survey, truth = write_survey(Path(directory))
-        paths, labels = write_test_data(Path(directory))
-        before = errors("simulated, default", labels, pulsar_jax.load_model().score(paths))
-        after = []
-        for seed in range(draws):
-            model = finetune(survey, truth, random_rows(len(survey), seed), overrides)
-            after.append(errors(f"simulated, draw {seed}", labels, model.score(paths)))
-    return {"before": before, "after": after}
+        # A tenth of the test data are pulsars, so that misses can be counted.
+        paths, labels = write_npz_survey(Path(directory, "test"), seed=12, count=3000, pulsar_fraction=0.1)
+        results = [errors("simulated, default", labels, pulsar_jax.load_model().score(paths))]
+        for seed in seeds:
+            survey, truth = write_npz_survey(
+                Path(directory, str(seed)), seed, count=3000, pulsar_fraction=0.01
+            )
+            for pick in picks:
+                model = finetune(survey, truth, picked_rows(survey, pick, seed), overrides)
+                results.append(errors(f"simulated, seed {seed}, {pick}", labels, model.score(paths)))
+    return results
 
 
 def on_real(folds: int, overrides: list[str]) -> dict[str, object]:
@@ -101,10 +108,11 @@ def on_real(folds: int, overrides: list[str]) -> dict[str, object]:
 
 def main() -> None:
     parser = parser_for(__file__, __doc__)
-    parser.add_argument("--draws", type=int, default=3, help="of the simulated survey's labels")
+    parser.add_argument("--seeds", type=int, nargs="*", default=[21, 22, 23], help="of the simulated survey")
+    parser.add_argument("--picks", nargs="+", choices=["random", *PICKS], default=["random", *PICKS])
     parser.add_argument("--folds", type=int, default=3, help="of the real set, or 0 to leave it out")
     flags, overrides = parser.parse_known_args()  # the rest, such as --config.adapt.noise=0, go to train
-    results = {"simulated": on_simulated(flags.draws, overrides)}
+    results: dict[str, object] = {"simulated": on_simulated(flags.seeds, flags.picks, overrides)}
     if flags.folds:
         results["real"] = on_real(flags.folds, overrides)
     save_results(flags.output, results)

@@ -6,6 +6,7 @@ from commands import run
 from test_default_model import textbook_pulsar
 
 import pulsar_jax
+from pulsar_jax.data.simulated import SimulatedSurvey
 from pulsar_jax.training.finetune import compare
 
 QUICK = (
@@ -40,6 +41,9 @@ def test_learns_new_interference_from_labels_that_hold_no_pulsar(tmp_path):
     default, adapted = pulsar_jax.load_model(), pulsar_jax.load_model(tmp_path / "run")
     assert (default.score(combs) > 0.5).mean() > 0.5 and (adapted.score(combs) > 0.5).mean() < 0.1
     assert adapted.score(pulsars).min() > 0.5
+    unseen = SimulatedSurvey(5, [600], 1.0, "matched").views(np.arange(600))
+    before, after = (np.mean(model.predict(unseen) > 0.5) for model in (default, adapted))
+    assert after > before - 0.03
 
 
 def test_keeps_the_starting_model_when_there_is_nothing_to_gain(tmp_path):

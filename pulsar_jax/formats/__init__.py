@@ -39,6 +39,8 @@ def read(path: str | os.PathLike[str]) -> Candidate:
         raise CandidateError(error.cause, path) from None
     except OSError as error:
         raise CandidateError(error.strerror or str(error), path) from None
+    except UnicodeEncodeError:
+        raise CandidateError("this locale cannot spell its name: set LC_ALL=C.UTF-8", path) from None
 
 
 def looks_like_candidate(path: str) -> bool:

@@ -16,7 +16,7 @@ class Ensemble:
     """Its parameters are {"networks": {name: params}, "stack": stack}.
 
     The stack is {"weights": {name: w}, "bias": b} for a logistic regression over the networks' logits,
-    or {"shares": {name: share}} for a mean of their probabilities.
+    or {"shares": {name: share}} for a mean of their probabilities, with a "bias" once fine-tuned.
     """
 
     networks: Mapping[str, nn.Module]
@@ -59,7 +59,7 @@ class Ensemble:
         pulsar, other = (
             jax.nn.logsumexp(jax.nn.log_sigmoid(x) + jnp.log(shares), axis=1) for x in (stacked, -stacked)
         )
-        return pulsar - other
+        return pulsar - other + stack.get("bias", 0)
 
 
 def _cast(tree: Any, dtype: Any) -> Any:

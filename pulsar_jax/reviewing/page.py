@@ -17,7 +17,7 @@ from pulsar_jax.evaluation.scores_file import Scores
 from pulsar_jax.reviewing.entries import Entry, as_bytes, digest
 from pulsar_jax.reviewing.overview import overview_of
 from pulsar_jax.reviewing.plots import CURVE_STEPS, SHADES
-from pulsar_jax.scoring.layouts import _as_text, _csv_line
+from pulsar_jax.scoring.layouts import csv_line, path_as_text
 
 _SIGNATURE = b'<meta name="generator" content="pulsar-jax review">'
 # They share one scope, and each uses only those before it.
@@ -73,7 +73,7 @@ def _described(entry: Entry) -> dict[str, Any]:
         "key": entry.key,
         "path": printable(entry.path),
         # Percent-encoded, so that the export gives back the very bytes of the name.
-        "cell": urllib.parse.quote(as_bytes(_csv_line([_as_text(entry.path)]).removesuffix("\n"))),
+        "cell": urllib.parse.quote(as_bytes(csv_line([path_as_text(entry.path)]).removesuffix("\n"))),
         "known": entry.known and vars(entry.known),
     }
 

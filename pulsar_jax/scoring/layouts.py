@@ -59,27 +59,29 @@ def _full_line(row: Row, marks: Marks) -> str:
     cells = ("" if value is None else format(value, spec) for value, spec in numbers)
     name = f"'{marks.known_pulsar}" if marks.known_pulsar.startswith(_FORMULA_STARTS) else marks.known_pulsar
     known = name, marks.known_harmonic, marks.known_basis
-    return _csv_line([_as_text(row.path), score, "error" if row.error else "ok", row.error, *cells, *known])
+    return csv_line(
+        [path_as_text(row.path), score, "error" if row.error else "ok", row.error, *cells, *known]
+    )
 
 
 def _pics_line(row: Row, _: Marks) -> str | None:
     if row.logit is None or "\n" in row.path or "\r" in row.path:
         return None
-    return f"{_as_text(row.path)} {probability(row.logit):.9f}\n"
+    return f"{path_as_text(row.path)} {probability(row.logit):.9f}\n"
 
 
 def _base_name_line(row: Row, _: Marks) -> str | None:
     if row.logit is None:
         return None
-    return _csv_line([_as_text(os.path.basename(row.path)), f"{probability(row.logit):.9f}"])
+    return csv_line([path_as_text(os.path.basename(row.path)), f"{probability(row.logit):.9f}"])
 
 
-def _as_text(path: str) -> str:
+def path_as_text(path: str) -> str:
     """The same file, spelled so that a spreadsheet will not take it for a formula."""
     return f"./{path}" if path.startswith(_FORMULA_STARTS) else path
 
 
-def _csv_line(cells: Iterable[str]) -> str:
+def csv_line(cells: Iterable[str]) -> str:
     quoted = (
         '"{}"'.format(cell.replace('"', '""')) if _NEEDS_QUOTES.search(cell) else cell for cell in cells
     )
@@ -92,7 +94,7 @@ LAYOUTS = {
     "sgan": Layout("sgan_ai_score.csv", lambda _: "Filename,SGAN_score\n", _base_name_line, base_names=True),
     "compact": Layout(
         "pics_scores.csv",
-        lambda name: _csv_line(["filename", _as_text(name)]),
+        lambda name: csv_line(["filename", path_as_text(name)]),
         _base_name_line,
         base_names=True,
     ),

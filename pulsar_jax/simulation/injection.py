@@ -1,4 +1,4 @@
-"""Adds a simulated pulsar to a real candidate, to measure recall against real noise and interference."""
+"""Adds a simulated pulsar to a real candidate, amid its real noise and interference."""
 
 import dataclasses
 
@@ -10,13 +10,17 @@ from pulsar_jax.simulation.fold import NEAREST_DM, Fold
 from pulsar_jax.simulation.pulsars import draw_pulsar
 
 
+def can_host(candidate: Candidate) -> bool:
+    """A pulsar needs subbands, and a DM that a pulsar could have."""
+    return candidate.freq_phase is not None and (candidate.dm or 0) >= NEAREST_DM
+
+
 def inject_pulsar(candidate: Candidate, snr: float, dice: Dice) -> Candidate:
     """The pulsar takes the candidate's period and DM, and has that matched-filter S/N in each panel.
 
     The noise is that of a typical row at the pulse's own harmonics, so it includes steady interference.
     """
-    if candidate.freq_phase is None or candidate.freqs_mhz is None or (candidate.dm or 0) < NEAREST_DM:
-        raise ValueError("a pulsar needs subbands and a DM that a pulsar could have")
+    assert can_host(candidate) and candidate.freq_phase is not None and candidate.freqs_mhz is not None
     subints, duration_s = len(candidate.time_phase), candidate.duration_s or 600.0
     fold = Fold(
         candidate.freqs_mhz, subints, candidate.bins, duration_s, candidate.period_s, candidate.dm or 0

@@ -3,11 +3,13 @@
 import dataclasses
 import json
 import math
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from pulsar_jax import checkpoint
+from pulsar_jax.data.injected import injected_pulsars
 from pulsar_jax.data.splits import Splits
 from pulsar_jax.evaluation.report import summarise_logits
 from pulsar_jax.output import progress, write_json
@@ -18,19 +20,23 @@ from pulsar_jax.training.loop import run_to_end
 from pulsar_jax.training.trainer import Trainer
 from pulsar_jax.training.workdir import Workdir
 
+Restack = Callable[[Any], Any]
+
+_RECALL_PULSARS, _FEWEST_INJECTED = 2000, 100
 _MISS_COST = 5  # in false positives
 _STANDARD_ERRORS = 1.645  # a one-sided test at 5%
 
 
-def finetune(config: Config, workdir: Workdir, splits: Splits, start: Model) -> str:
+def finetune(config: Config, workdir: Workdir, splits: Splits, start: Model, data: Sequence[str]) -> str:
     """Leaves the better model in the workdir, and gives the before and after."""
-    record = workdir.path / "cross_validation.json"
+    record, restack = workdir.path / "cross_validation.json", _keeping_recall(config, splits, start, data)
     if not record.exists():
         before = splits.labelled.map(start.unchecked_logits)
-        write_json(record, compare(splits.labelled.labels, before, _held_out_logits(config, splits, start)))
+        after = _held_out_logits(config, splits, start, restack)
+        write_json(record, compare(splits.labelled.labels, before, after))
     result = json.loads(record.read_text())
     if result["gain"]:
-        run_to_end(Trainer(config, splits, start.params), workdir)
+        run_to_end(Trainer(config, splits, start.params, restack), workdir)
     else:
         kept = start.metadata
         checkpoint.save_model(
@@ -51,7 +57,27 @@ def compare(labels: np.ndarray, before: np.ndarray, after: np.ndarray) -> dict[s
     }
 
 
-def _held_out_logits(config: Config, splits: Splits, start: Model) -> np.ndarray:
+def _keeping_recall(config: Config, splits: Splits, start: Model, data: Sequence[str]) -> Restack:
+    """Raises an adapted model's scores until it passes as many simulated pulsars as the starting one.
+
+    Labels that are nearly all interference lower the scores of faint pulsars too, and cannot show it.
+    """
+    assert splits.rehearsal is not None
+    count, stack = min(_RECALL_PULSARS, len(splits.rehearsal.classes[1])), start.params["stack"]
+    plain = splits.rehearsal.views(splits.rehearsal.classes[1][:count])
+    injected = injected_pulsars(data, count, config["seed"], start.recipe, start.metadata.needs)
+    samples = [plain, injected] if len(injected["pulse_profile"]) >= _FEWEST_INJECTED else [plain]
+    missed = [np.mean(start.unchecked_logits(views) < 0) for views in samples]
+
+    def restack(networks: Any) -> Any:
+        adapted = Model(start.metadata, {"networks": networks, "stack": stack})
+        lowest = min(map(np.quantile, map(adapted.unchecked_logits, samples), missed))
+        return stack | {"bias": np.float32(stack.get("bias", 0) - min(lowest, 0))}
+
+    return restack
+
+
+def _held_out_logits(config: Config, splits: Splits, start: Model, restack: Restack) -> np.ndarray:
     """Each labelled candidate's logit from a model that was adapted without it."""
     labelled, folds = splits.labelled, config["folds"]
     fold_of = labelled.folds(folds, config["seed"])
@@ -66,7 +92,7 @@ def _held_out_logits(config: Config, splits: Splits, start: Model) -> np.ndarray
             done = 0
             while done < trainer.total_steps:
                 done = trainer.advance(done)
-            params = {**start.params, "networks": trainer.current_params()}
+            params = {"networks": trainer.current_params(), "stack": restack(trainer.current_params())}
             logits[held] = labelled.subset(held).map(Model(start.metadata, params).unchecked_logits)
             bar.update()
     return logits

@@ -44,7 +44,7 @@ def train_and_evaluate(config: Config, path: Path, sources: Sources, init: str |
     log.info("%s", ", ".join(f"{count} {part}" for part, count in data["counts"].items()))
     with workdir.claim(config, data) if hosts.is_first() else contextlib.nullcontext():
         if adapting and start:
-            report = finetune(config, workdir, splits, start)
+            report = finetune(config, workdir, splits, start, sources.data)
         else:
             run_to_end(Trainer(config, splits, start.params if start else None), workdir)
         log.info("score with --model=%s", path)

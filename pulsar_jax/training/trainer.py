@@ -58,7 +58,15 @@ def check_trainable(config: Config) -> None:
 class Trainer:
     """`state` is all that a checkpoint must hold, and is the same after a resume as without one."""
 
-    def __init__(self, config: Config, splits: Splits, initial_params: Any = None) -> None:
+    def __init__(
+        self,
+        config: Config,
+        splits: Splits,
+        initial_params: Any = None,
+        restack: Callable[[Any], Any] | None = None,
+    ) -> None:
+        """With `config.stack` at "initial", `restack` turns the networks' parameters into their stack."""
+        self._restack = restack
         self.config, self.splits, self._initial = config, splits, initial_params
         self.networks = build_ensemble(config["networks"]).networks
         candidates = len(splits.labelled) + len(splits.unlabelled)
@@ -175,14 +183,15 @@ class Trainer:
     def best_params(self) -> dict[str, Any]:
         """A model's parameters: the best of each network, and their weights in its logit."""
         best = {name: self.state["best"][name] for name in self.networks}
+        networks = {name: each["params"] for name, each in best.items()}
         if self.config["stack"] == "logistic":
             logits = {name: each["logits"] for name, each in best.items()}
             stack = fit_stack(logits, self._validation.labels, self.config["prior_odds"])
         elif self.config["stack"] == "initial":
-            stack = self._initial["stack"]
+            stack = self._restack(networks) if self._restack else self._initial["stack"]
         else:
             stack = equal_shares(best)
-        return {"networks": {name: each["params"] for name, each in best.items()}, "stack": stack}
+        return {"networks": networks, "stack": stack}
 
 
 def part_logits(network: nn.Module, params: Any, part: Part) -> np.ndarray:
