@@ -2,16 +2,14 @@
 
 import ctypes
 import functools
-import math
 import os
 import platform
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
@@ -20,8 +18,6 @@ from pulsar_jax.workers import usable_cores
 T = TypeVar("T")
 
 _AXIS = "batch"
-_ACCELERATOR_CHUNK_BYTES = 2**27  # of views
-_TRANSFER_CHUNK = 1024
 _IN_FLIGHT = 4
 _ACCELERATOR_STEPS = 32
 # XLA allocates a step's working memory afresh. If glibc returns it to the kernel, faulting it in again takes
@@ -96,9 +92,9 @@ def replicate_locally(tree: T) -> T:
     return _put(jax.device_get(tree), _sharding(local=True))
 
 
-def split_steps(batches: T) -> T:
-    """Splits arrays of (steps, batch, ...)."""
-    return _put(batches, _sharding(None, _AXIS))
+def split_batches(batches: T, local: bool = False) -> T:
+    """Splits arrays of (batches, candidates, ...)."""
+    return _put(batches, _sharding(None, _AXIS, local=local))
 
 
 def keep_split(batch: T) -> T:
@@ -126,48 +122,6 @@ def launch_all(launch: Callable[[Any], T], tasks: Collection[Any]) -> list[T]:
     return results
 
 
-def map_in_chunks(
-    function: Callable[[Any], jax.Array], batch: Mapping[str, np.ndarray], cpu_chunk: int
-) -> np.ndarray:
-    """Applies a jitted function, which gives one number a candidate, in chunks of one shape.
-
-    It therefore compiles once, memory is bounded, and no result depends on the size of the batch.
-    """
-    total = len(next(iter(batch.values())))
-    if not total:
-        return np.zeros(0, np.float32)
-    size = jax.local_device_count() * (cpu_chunk if on_cpu() else _TRANSFER_CHUNK)
-
-    def launch(start: int) -> jax.Array:
-        chunk = {name: _padded(values[start : start + size], size) for name, values in batch.items()}
-        return function(_put(chunk, _sharding(_AXIS, local=True)))
-
-    first = launch(0)  # alone, so that only one thread compiles
-    return np.concatenate([first, *launch_all(launch, range(size, total, size))])[:total]
-
-
-def scan_in_chunks(
-    function: Callable[[Any], jax.Array], batch: Mapping[str, jax.Array], cpu_chunk: int
-) -> jax.Array:
-    """As `map_in_chunks`, but within one jitted function, for views that are already on a device."""
-    total = len(next(iter(batch.values())))
-    accelerator_chunks = sum(values.nbytes for values in batch.values()) / _ACCELERATOR_CHUNK_BYTES
-    chunks = max(1, math.ceil(total / cpu_chunk if on_cpu() else accelerator_chunks))
-    size = math.ceil(total / chunks)
-
-    def stacked(values: jax.Array) -> jax.Array:
-        padded = jnp.pad(values, [(0, chunks * size - total)] + [(0, 0)] * (values.ndim - 1))
-        return padded.reshape(chunks, size, *values.shape[1:])
-
-    return jax.lax.map(function, jax.tree.map(stacked, dict(batch))).ravel()[:total]
-
-
 @functools.cache
 def _cpu_threads() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(usable_cores())
-
-
-def _padded(values: np.ndarray, size: int) -> np.ndarray:
-    if len(values) == size:
-        return values
-    return np.concatenate([values, np.zeros((size - len(values), *values.shape[1:]), values.dtype)])

@@ -35,7 +35,7 @@ class Ccnn(nn.Module):
 
     @property
     def cpu_chunk(self) -> int:
-        return 4 if max(self.strides[1]) == 1 else 32
+        return 1 if max(self.strides[1]) == 1 else 16
 
     @nn.compact
     def __call__(self, batch: Mapping[str, jax.Array], dropout_seed: jax.Array | None = None) -> jax.Array:

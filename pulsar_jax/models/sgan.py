@@ -31,7 +31,7 @@ class Discriminator(nn.Module):
     dropout: tuple[float, ...]
     kernel_size: int = 7
     hidden: int = 0
-    cpu_chunk: ClassVar[int] = 16
+    cpu_chunk: ClassVar[int] = 32
 
     @property
     def views(self) -> tuple[str, ...]:

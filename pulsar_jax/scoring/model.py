@@ -1,6 +1,5 @@
 """A trained model, ready to score."""
 
-import functools
 import os
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -16,18 +15,13 @@ from pulsar_jax.errors import CandidateError, InputError
 from pulsar_jax.features import Batch, example_batch, view_shapes
 from pulsar_jax.model_metadata import Metadata, find_model
 from pulsar_jax.models import Ensemble, build_ensemble
+from pulsar_jax.scoring.chunks import device_logits, host_logits
 from pulsar_jax.scoring.layouts import probability
 
 Source = str | os.PathLike[str] | Candidate
 
 # Models of one architecture share their compilation.
 _prepare = jax.jit(Ensemble.prepare, static_argnums=(0, 3))
-_logits = jax.jit(Ensemble.logits, static_argnums=0)
-
-
-@functools.partial(jax.jit, static_argnums=0)
-def _logits_on_device(ensemble: Ensemble, variables: Any, views: Mapping[str, jax.Array]) -> jax.Array:
-    return devices.scan_in_chunks(functools.partial(ensemble.logits, variables), views, ensemble.cpu_chunk)
 
 
 def load_model(model: str | os.PathLike[str] = "default", dtype: str = "float32") -> "Model":
@@ -46,11 +40,9 @@ class Model:
         if dtype not in ("float32", "bfloat16"):
             raise InputError(f"dtype is {dtype!r}, not 'float32' or 'bfloat16'")
         self.metadata, self.params = metadata, params
-        ensemble = build_ensemble(metadata.networks)
-        variables = _prepare(ensemble, devices.replicate_locally(params), example_batch(self.recipe), dtype)
-        self._chunk_logits = functools.partial(_logits, ensemble, variables)
-        self._cpu_chunk = ensemble.cpu_chunk
-        self._logits_on_device = functools.partial(_logits_on_device, ensemble, variables)
+        self._ensemble = build_ensemble(metadata.networks)
+        placed = devices.replicate_locally(params)
+        self._variables = _prepare(self._ensemble, placed, example_batch(self.recipe), dtype)
 
     @property
     def recipe(self) -> str:
@@ -90,11 +82,11 @@ class Model:
         shapes = view_shapes(self.recipe)
         if {name: values.shape[1:] for name, values in views.items()} != shapes:
             raise InputError(f"the {self.recipe} recipe needs {shapes}, each after a batch axis")
-        return self._logits_on_device(views)
+        return device_logits(self._ensemble, self._variables, dict(views))
 
     def unchecked_logits(self, batch: Batch) -> np.ndarray:
         """For batches that this package made."""
-        return devices.map_in_chunks(self._chunk_logits, batch, self._cpu_chunk)
+        return host_logits(self._ensemble, self._variables, batch)
 
     def _checked(self, views: Mapping[str, ArrayLike | None]) -> Batch:
         shapes = view_shapes(self.recipe)

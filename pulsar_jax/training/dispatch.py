@@ -49,7 +49,7 @@ class Dispatcher:
         drawn += drawn[-1:] * (self.most_steps - len(steps))  # one shape, so one compilation
         rows = jax.tree.map(lambda *each: np.stack(each, dtype=np.int32), *drawn)
         table = self._table
-        given = devices.split_steps(rows if table else jax.tree.map(self._sampler.examples, rows))
+        given = devices.split_batches(rows if table else jax.tree.map(self._sampler.examples, rows))
 
         def launch(name: str) -> tuple[State, Report]:
             method = methods[name]

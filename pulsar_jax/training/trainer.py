@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import flax.linen as nn
@@ -15,8 +15,9 @@ from pulsar_jax.data.splits import Splits
 from pulsar_jax.errors import InputError
 from pulsar_jax.features import example_batch
 from pulsar_jax.models import build_ensemble
-from pulsar_jax.models.ensemble import equal_shares
+from pulsar_jax.models.ensemble import Ensemble, equal_shares
 from pulsar_jax.randomness import device_key, host_rng
+from pulsar_jax.scoring.chunks import host_logits
 from pulsar_jax.training.adapt import Adapt
 from pulsar_jax.training.batches import BatchSampler
 from pulsar_jax.training.config import Config
@@ -196,13 +197,8 @@ class Trainer:
 
 def part_logits(network: nn.Module, params: Any, part: Part) -> np.ndarray:
     """One network's logits, before any stacking."""
-    logits = functools.partial(_logits, network, devices.replicate_locally(params))
-    return part.map(lambda batch: devices.map_in_chunks(logits, batch, network.cpu_chunk))
-
-
-@functools.partial(jax.jit, static_argnums=0)
-def _logits(network: nn.Module, params: Any, batch: Mapping[str, jax.Array]) -> Any:
-    return network.apply({"params": params}, batch)
+    alone = {"networks": {"": {"params": params}}, "stack": {"weights": {"": 1.0}, "bias": 0.0}}
+    return part.map(functools.partial(host_logits, Ensemble({"": network}), devices.replicate_locally(alone)))
 
 
 @functools.cache
