@@ -49,9 +49,14 @@ def any_says(flag: bool) -> bool:
     return bool(_gather(np.array(flag)).any())
 
 
+def from_first(values: np.ndarray) -> np.ndarray:
+    """The first process's copy, bit for bit. Every process must give the same shape."""
+    return _gather(np.ascontiguousarray(values).view(np.uint8))[0].view(values.dtype)
+
+
 def all_agree(value: object) -> bool:
-    digests = _gather(np.frombuffer(hashlib.sha256(repr(value).encode()).digest(), np.uint8))
-    return bool((digests == digests[0]).all())
+    digest = np.frombuffer(hashlib.sha256(repr(value).encode()).digest(), np.uint8)
+    return not any_says(not np.array_equal(from_first(digest), digest))
 
 
 def _gather(values: np.ndarray) -> np.ndarray:

@@ -95,6 +95,8 @@ class _Record:
 def read_catalogue(path: str | os.PathLike[str]) -> Catalogue:
     """Raises InputError, naming the file and the line, for anything but a sound psrcat.db."""
     path, pulsars = os.fspath(path), []
+    if not path:  # as from an unset shell variable
+        raise InputError("--catalogue is empty: name a psrcat.db")
     for record in _records(path):
         name = _name(record)
         if "P0" in record or "F0" in record:

@@ -28,9 +28,7 @@ def review_to_file(
 ) -> int:
     """Gives the number of scored candidates that were wanted and could not be read."""
     _check_output(output)
-    if catalogue_file == "":  # as from an unset shell variable
-        raise InputError("--catalogue is empty: name a psrcat.db")
-    catalogue = read_catalogue(catalogue_file) if catalogue_file else None
+    catalogue = None if catalogue_file is None else read_catalogue(catalogue_file)
     scores = read_scores(files)
     picked = PICKS[pick](scores, _eligible_rows(scores, files, skip), count)
     entries = load_entries(scores, picked.rows)

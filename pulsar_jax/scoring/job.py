@@ -44,9 +44,7 @@ def score_to_file(
         raise InputError(
             f"--format={layout_name} has no place for known pulsars: --catalogue needs --format=csv"
         )
-    if catalogue_path == "":  # as from an unset shell variable
-        raise InputError("--catalogue is empty: name a psrcat.db")
-    catalogue = read_catalogue(catalogue_path) if catalogue_path else None
+    catalogue = None if catalogue_path is None else read_catalogue(catalogue_path)
     directory, metadata = find_model(model)
     if output is None:  # shards must not overwrite one another
         name, extension = os.path.splitext(layout.default_file)

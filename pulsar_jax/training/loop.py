@@ -8,7 +8,10 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from pulsar_jax import checkpoint, hosts
+from pulsar_jax.data.signatures import same_fingerprints
 from pulsar_jax.errors import InputError
 from pulsar_jax.output import progress
 from pulsar_jax.training import plots
@@ -23,10 +26,7 @@ log = logging.getLogger(__name__)
 def run_to_end(trainer: Trainer, workdir: Workdir) -> None:
     """Trains from the latest checkpoint, and leaves the best model in the workdir."""
     history, first = History(), workdir.latest_step()
-    if not hosts.all_agree((first, trainer.config, trainer.splits.describe()["counts"])):
-        raise InputError(
-            "the processes differ: give all of them one config, the same data and a shared --workdir"
-        )
+    _require_one_job(trainer, first)
     if first:
         state, history = workdir.restore(first, trainer.blank_state())
         trainer.adopt(state)
@@ -57,6 +57,15 @@ def run_to_end(trainer: Trainer, workdir: Workdir) -> None:
                 saved_at = time.monotonic()
             if stop:
                 raise KeyboardInterrupt(f"saved step {done}; the same command resumes")
+
+
+def _require_one_job(trainer: Trainer, first_step: int) -> None:
+    data = trainer.splits.describe()
+    same_data = same_fingerprints(
+        hosts.from_first(np.array(data["fingerprint"])).tolist(), data["fingerprint"]
+    )
+    if hosts.any_says(not same_data) or not hosts.all_agree((first_step, trainer.config, data["counts"])):
+        raise InputError("the processes differ: give them one config, the same data and a shared --workdir")
 
 
 def _advance(trainer: Trainer, done: int, history: History, bar: Any) -> int:

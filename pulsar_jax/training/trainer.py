@@ -9,7 +9,7 @@ import flax.linen as nn
 import jax
 import numpy as np
 
-from pulsar_jax import devices
+from pulsar_jax import devices, hosts
 from pulsar_jax.data.part import Part
 from pulsar_jax.data.splits import Splits
 from pulsar_jax.errors import InputError
@@ -148,7 +148,8 @@ class Trainer:
         record, labels = {}, self._validation.labels
         for name in self.active(epoch * self.steps_per_epoch - 1):
             params, best = self.state["training"][name]["params"], self.state["best"][name]
-            logits = part_logits(self.networks[name], params, self._validation)
+            # Hosts that round differently must still stop at the same epoch.
+            logits = hosts.from_first(part_logits(self.networks[name], params, self._validation))
             if not np.isfinite(logits).all():
                 raise FloatingPointError(f"the validation loss of {name} is not finite in epoch {epoch}")
             accuracy, loss = balanced_accuracy_and_loss(logits, labels)
