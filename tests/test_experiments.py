@@ -1,11 +1,22 @@
 """The papers' experiments at a tiny size, on the layouts in which their datasets are published."""
 
+import itertools
 import json
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 from commands import read_rows
+
+from pulsar_jax.data.simulated import SimulatedSurvey
+
+_AUTHORS_FOLDERS = (
+    ("data", "sample_data"),
+    ("data", "unlabelled_data"),
+    ("validation_data", "validation_data"),
+    ("test_data", "test_data"),
+)
 
 
 def experiment(name, output, *arguments):
@@ -57,3 +68,21 @@ def test_a_grid_search_prefers_a_rate_that_learns(tmp_path):
         "grid_search", tmp_path, *arguments, "--grid", "optimizer.learning_rate", "1e-12", "3e-3"
     )
     assert [row[0] for row in rows] == ["3e-3", "1e-12"] and float(rows[0][1]) > 0.7
+
+
+def test_the_label_sweep_on_the_sgan_authors_layout(tmp_path):
+    views = SimulatedSurvey(0, [32], 0.5, "sgan").views(np.arange(32))
+    arguments = ["--config=smoke", "--labelled=8", "--unlabelled=8", "--draws=1", "--methods=SGAN"]
+    for first, (flag, name) in zip(range(0, 32, 8), _AUTHORS_FOLDERS, strict=True):
+        (folder := tmp_path / name).mkdir()
+        for row, (view, values) in itertools.product(range(first, first + 8), views.items()):
+            np.save(folder / f"{row}_{view}.npy", values[row].ravel())
+        lines = [f"{row}.pfd,{-1 if 'unlabelled' in name else row % 2}" for row in range(first, first + 8)]
+        (folder / "labels.csv").write_text("\n".join(["Filename,Classification", *lines]))
+        arguments += [f"--{flag}={folder}", f"--labels={folder}/labels.csv"]
+    arguments += ["--extra_validation", "--set=steps_per_epoch=0"]
+    rows, log = experiment("label_sweep", tmp_path / "out", *arguments)
+    assert len(rows) == 5 and "running" in log and "Simulated" not in log
+    assert (tmp_path / "out/sweep.png").exists()
+    counts = json.loads((tmp_path / "out/SGAN_8_8_0/workdir/run.json").read_text())["data"]["counts"]
+    assert set(counts.values()) == {8}
