@@ -63,7 +63,9 @@ def main() -> None:
     flags = parser.parse_args()
     with tempfile.TemporaryDirectory() as directory:
         dataset = Path(directory, "dataset")
-        results = {"written_s": seconds(lambda: write_dataset(blocks(flags.count), "sgan", dataset))}
+        results = {
+            "written_s": seconds(lambda: write_dataset(blocks(flags.count), flags.count, "sgan", dataset))
+        }
         results |= train_briefly(dataset, Workdir(Path(directory, "run")), flags.config)
     print(*(f"{name:<20}{value:>10,.0f}" for name, value in results.items()), sep="\n")
     save_results(flags.output, results)

@@ -72,7 +72,7 @@ def time_peers(name: str, model: Model, dtype: str, flags: argparse.Namespace) -
         label, exact = f"  {runtime}, batch {size}", devices.on_cpu() and dtype == "float32"
         calls[label] = peer.call(views, size)
         differences[label] = peers.require_agreement(runtime, calls[label](), ours, exact)
-    timings = time_side_by_side(calls)
+    timings = time_side_by_side(calls, pause_s=0.3)
     for label, timing in timings.items():
         ratio = f"{timing.median / timings[name].median:6.2f}x{differences[label]:>14.0e}" * (label != name)
         print(f"{label:<32}{timing.describe(flags.count):<36}{ratio}")

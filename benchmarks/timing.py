@@ -44,14 +44,21 @@ def seconds(function: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def time_side_by_side(functions: Mapping[str, Callable[[], object]], repeats: int = 0) -> dict[str, Timing]:
+def time_side_by_side(
+    functions: Mapping[str, Callable[[], object]], repeats: int = 0, pause_s: float = 0
+) -> dict[str, Timing]:
     """Takes turns, so that a slow spell of the machine falls on all. Each function waits for its result.
 
-    Without `repeats`, there are as many as fit a few seconds.
+    Without `repeats`, there are as many as fit a few seconds. A pause before each turn lets the last
+    runtime's threads stop spinning.
     """
 
     def one_round() -> dict[str, float]:
-        return {name: seconds(function) for name, function in functions.items()}
+        times = {}
+        for name, function in functions.items():
+            time.sleep(pause_s)
+            times[name] = seconds(function)
+        return times
 
     rounds = [one_round(), one_round()]
     repeats = repeats or min(100, max(3, int(_ENOUGH_S / sum(rounds[-1].values()))))

@@ -6,7 +6,9 @@ from commands import read_rows, run
 
 import pulsar_jax
 from pulsar_jax import InputError
+from pulsar_jax.data import extracted
 from pulsar_jax.data.signatures import same_fingerprints
+from pulsar_jax.data.simulated import SimulatedSurvey
 from pulsar_jax.data.splits import PARTS, Sources, load_splits
 from pulsar_jax.features import VIEWS
 from pulsar_jax.training.batches import BatchSampler
@@ -40,6 +42,18 @@ def test_the_dataset_is_real_tfds_with_each_candidates_features(dataset, survey)
     views = pulsar_jax.extract_features(pulsar_jax.read(records[7]["name"].decode()), "sgan")
     for view in VIEWS:
         np.testing.assert_allclose(records[7][view], views[view], atol=1e-6)
+
+
+@pytest.mark.parametrize("unread", [0, 1, 9])
+def test_a_dataset_is_written_in_shards_whatever_was_left_out(unread, monkeypatch, tmp_path):
+    monkeypatch.setattr(extracted, "_SHARD_SIZE", 4)
+    # A lower limit stands in for the gigabyte at which TFDS's shuffler would turn to TensorFlow.
+    monkeypatch.setattr("tensorflow_datasets.core.shuffle.MAX_MEM_BUFFER_SIZE", 1)
+    names, views = list("abcdefghijkl"), SimulatedSurvey(0, [12], 0.5, "sgan").views(np.arange(12))
+    assert extracted.write_dataset([(names, views, [1] * 12)], 12 + unread, "sgan", tmp_path / "set") == 12
+    ((read_names, read_views, _),) = extracted.read_dataset(str(tmp_path / "set"), "sgan")
+    assert read_names == names
+    np.testing.assert_equal(read_views, views)
 
 
 def test_a_dataset_and_its_files_are_the_same_training_data(dataset, survey):
@@ -109,6 +123,6 @@ def test_training_needs_both_classes(survey):
 def test_batches_are_balanced_and_cover_the_data_before_repeating():
     splits = load_splits(Sources(), load_config("smoke", {"simulation.pulsar_fraction": "0.25"}), VIEWS)
     sampler = BatchSampler(splits, seed=0)
-    assert [sampler.labelled(step, 8)[1].sum() for step in range(5)] == [4] * 5
-    profiles = np.concatenate([sampler.any(step, 8)["pulse_profile"] for step in range(4)])
+    assert [sampler.examples(sampler.labelled(step, 8))["label"].sum() for step in range(5)] == [4] * 5
+    profiles = np.concatenate([sampler.examples(sampler.any(step, 8))["pulse_profile"] for step in range(4)])
     assert len(np.unique(profiles, axis=0)) == 32

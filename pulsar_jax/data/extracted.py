@@ -2,7 +2,9 @@
 
 import contextlib
 import io
+import itertools
 import json
+import math
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,6 +24,7 @@ from pulsar_jax.output import progress, require_empty, temporary_beside, write_j
 FORMAT_VERSION = 1
 _DESCRIPTION = "pulsar_jax.json"
 _SPLIT = "train"
+_SHARD_SIZE = 4096  # TFDS holds a shard in memory while it writes
 
 Block = tuple[list[str], Batch, list[int]]
 """Some candidates' names, views and labels."""
@@ -41,11 +44,11 @@ def extract_dataset(
     blocks = (
         (names, batch, [labels[name] for name in names]) for names, batch in load_readable(paths, recipe)
     )
-    stored = write_dataset(blocks, recipe, output)
+    stored = write_dataset(blocks, len(paths), recipe, output)
     return stored, len(paths) - stored
 
 
-def write_dataset(blocks: Iterable[Block], recipe: str, output: Path) -> int:
+def write_dataset(blocks: Iterable[Block], at_most: int, recipe: str, output: Path) -> int:
     """Gives the number stored. `output` appears only when it is whole."""
     stored = 0
 
@@ -54,14 +57,14 @@ def write_dataset(blocks: Iterable[Block], recipe: str, output: Path) -> int:
         for names, batch, labels in blocks:
             for row, (name, label) in enumerate(zip(names, labels, strict=True)):
                 views = {view: values[row] for view, values in batch.items()}
-                yield stored, {"name": os.fsencode(name), "index": stored, "label": label, **views}
-                stored += 1
-        if not stored:
-            raise InputError("none of the candidates could be read")
+                index, stored = stored, stored + 1
+                yield index, {"name": os.fsencode(name), "index": index, "label": label, **views}
 
     scratch = temporary_beside(output.resolve())
     try:
-        built = _build(examples(), recipe, scratch)
+        built = _build(examples(), math.ceil(at_most / _SHARD_SIZE), recipe, scratch)
+        if not stored:
+            raise InputError(f"none of the {at_most} candidates could be read")
         write_json(built / _DESCRIPTION, {"format_version": FORMAT_VERSION, "recipe": recipe})
         built.replace(output.resolve())
     finally:
@@ -69,10 +72,11 @@ def write_dataset(blocks: Iterable[Block], recipe: str, output: Path) -> int:
     return stored
 
 
-def _build(examples: Iterator[tuple[int, dict[str, Any]]], recipe: str, directory: Path) -> Path:
+def _build(examples: Iterator[tuple[int, dict[str, Any]]], shards: int, recipe: str, directory: Path) -> Path:
     import tensorflow_datasets as tfds
 
-    class PulsarCandidates(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
+    # The usual builder needs TensorFlow once a dataset passes a gigabyte.
+    class PulsarCandidates(tfds.core.dataset_builder.ShardBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
         VERSION = tfds.core.Version(f"{FORMAT_VERSION}.0.0")
 
         def _info(self) -> tfds.core.DatasetInfo:
@@ -88,11 +92,8 @@ def _build(examples: Iterator[tuple[int, dict[str, Any]]], recipe: str, director
                 disable_shuffling=True,
             )
 
-        def _split_generators(self, _: object) -> dict[str, Any]:
-            return {_SPLIT: self._generate_examples()}
-
-        def _generate_examples(self) -> Iterator[tuple[int, dict[str, Any]]]:
-            return examples
+        def _shard_iterators_per_split(self, _: object) -> dict[str, Any]:
+            return {_SPLIT: [lambda: itertools.islice(examples, _SHARD_SIZE)] * shards}
 
     tfds.disable_progress_bar()
     # TFDS would otherwise ask Google's servers whether they host a dataset of this name.
