@@ -112,6 +112,6 @@ def _describe(result: dict[str, Any]) -> str:
             f"  {name:<6}{figures['false_negatives']:>6}{figures['false_positives']:>17}{precision:>19}"
         )
     lines.append(
-        "the adapted model is kept" if result["gain"] else "no gain was shown: the starting model is kept"
+        "the adapted model is kept" if result["gain"] else "no gain beyond chance: the starting model is kept"
     )
     return "\n".join(lines) + "\n"
