@@ -10,7 +10,7 @@ def get_config() -> ConfigDict:
     config = ConfigDict()
     config.name = "pulsar_jax"
     config.method = "supervised"
-    config.recipe = "matched"
+    config.recipe = "weighted"
     config.seed = 0
     config.epochs = 8
     config.batch_size = 256
@@ -23,17 +23,17 @@ def get_config() -> ConfigDict:
     config.checkpoint_every_s = 120.0
     config.cpu_advice = ""
     config.optimizer = ConfigDict({"learning_rate": 3e-3, "weight_decay": 0.1, "cosine_decay": True})
-    options = {"row_channels": (48, 48, 64), "hidden": (192, 128), "dropout": 0.1}
-    config.networks = ConfigDict({"all_views": {"architecture": "row_net", "options": options}})
+    options = {"hidden": (384, 256, 192), "dropout": 0.05}
+    config.networks = ConfigDict({"all_views": {"architecture": "summary_net", "options": options}})
     config.simulation = ConfigDict(
         {
             "seed": 0,
-            "labelled": 600_000,
+            "labelled": 3_000_000,
             "unlabelled": 0,
-            "validation": 10_000,
-            "test": 10_000,
+            "validation": 30_000,
+            "test": 30_000,
             "pulsar_fraction": 0.4,
-            "incomplete_share": 0.15,  # time-series folds and single-subint archives
+            "incomplete_share": 0.25,  # folds with few or no subbands or subints
             "preload": True,
         }
     )

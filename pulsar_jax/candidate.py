@@ -36,6 +36,7 @@ class Candidate:
         time_phase: (subints, bins), summed over frequency.
         freq_phase: (subbands, bins), summed over time and dedispersed. None for a time-series fold.
         freqs_mhz: (subbands,). Rows are put in order of rising frequency on construction.
+        clipped: for a file whose cube has loud profiles, the same candidate with those turned down.
     """
 
     time_phase: np.ndarray
@@ -47,6 +48,8 @@ class Candidate:
     ra_deg: float | None = None
     dec_deg: float | None = None
     search: PrepfoldSearch | None = None
+    # Not an argument, so that `dataclasses.replace` cannot pair new panels with these.
+    clipped: "Candidate | None" = dataclasses.field(default=None, init=False, repr=False)
 
     def __post_init__(self) -> None:
         if not 1e-5 <= self.period_s <= 1e6:
@@ -84,6 +87,12 @@ class Candidate:
     @property
     def bins(self) -> int:
         return self.time_phase.shape[1]
+
+    @property
+    def missing_views(self) -> tuple[str, ...]:
+        """The views that no recipe can make of it."""
+        without_subints = ("time_phase",) if len(self.time_phase) < 2 else ()
+        return without_subints + (("freq_phase", "dm_curve") if self.freq_phase is None else ())
 
     @property
     def profile(self) -> np.ndarray:

@@ -43,7 +43,7 @@ def _inject(seed: int, recipe: str, needed: Sequence[str], tasks: Sequence[tuple
             if can_host(host := formats.read(path)):
                 dice = Dice(seed, number)
                 # One fainter than its host's interference is not a pulsar that anyone would find.
-                snr = max(dice.log_uniform(*_SNR_RANGE), best_boxcar(host)[0] or 0)
+                snr = max(dice.log_uniform(*_SNR_RANGE), best_boxcar(host).snr)
                 (made,) = extract_many([inject_pulsar(host, snr, dice)], recipe)
                 require_views(made, needed)
                 views.append(made)

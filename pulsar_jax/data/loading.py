@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import logging
+import math
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from typing import TypeVar
 
@@ -13,8 +14,7 @@ from pulsar_jax import formats
 from pulsar_jax.candidate import Candidate
 from pulsar_jax.data import sgan_arrays
 from pulsar_jax.errors import CandidateError
-from pulsar_jax.features import Batch, Views, extract_many, require_views, stack_views
-from pulsar_jax.features.snr import best_boxcar
+from pulsar_jax.features import Batch, Views, extract_with_snr, require_views, stack_views
 from pulsar_jax.output import progress
 from pulsar_jax.workers import map_in_order
 
@@ -42,6 +42,7 @@ class Row:
     logit: float | None = None
     ra_deg: float | None = None
     dec_deg: float | None = None
+    missing_views: str = ""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -96,10 +97,14 @@ def _load_block(inputs: Sequence[str | Candidate], recipe: str, needed: Sequence
                 waiting[position] = candidate = formats.read(source) if isinstance(source, str) else source
                 row.period_s, row.dm = candidate.period_s, candidate.dm
                 row.ra_deg, row.dec_deg = candidate.ra_deg, candidate.dec_deg
-                row.snr, row.duty_cycle = best_boxcar(candidate)
+                row.missing_views = " ".join(candidate.missing_views)
                 waiting_values += candidate.time_phase.size + np.size(candidate.freq_phase)  # type: ignore[arg-type]
         if waiting_values > _VALUES_AT_ONCE or row is rows[-1]:
-            views.update(zip(waiting, extract_many(list(waiting.values()), recipe), strict=True))
+            extracted, boxcars = extract_with_snr(list(waiting.values()), recipe)
+            for at, made, boxcar in zip(waiting, extracted, boxcars, strict=True):
+                views[at] = made
+                if math.isfinite(boxcar.snr):
+                    rows[at].snr, rows[at].duty_cycle = boxcar
             waiting, waiting_values = {}, 0
     for position, loaded in views.items():
         with _errors_into(rows[position]):

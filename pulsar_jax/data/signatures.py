@@ -7,6 +7,7 @@ two kinds of CPU.
 import functools
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pulsar_jax.features import Batch
 
@@ -39,7 +40,7 @@ def fingerprint(signatures: np.ndarray, labels: np.ndarray) -> list[float]:
     return ((labels + 2.0) @ signatures).round(4).tolist()
 
 
-def same_fingerprints(first: list[list[float]], second: list[list[float]]) -> bool:
+def same_fingerprints(first: ArrayLike, second: ArrayLike) -> bool:
     return np.allclose(first, second, rtol=0, atol=20 * _SAME_WITHIN)
 
 

@@ -11,10 +11,12 @@ import numpy as np
 
 from pulsar_jax.candidate import Candidate
 from pulsar_jax.errors import CandidateError, InputError
-from pulsar_jax.features import ccnn, matched, sgan
+from pulsar_jax.features import ccnn, matched, sgan, weighted
+from pulsar_jax.features.measured import measure
+from pulsar_jax.features.snr import Boxcar, best_boxcars
 
 VIEWS = ("pulse_profile", "dm_curve", "time_phase", "freq_phase")
-_RECIPES = {"matched": matched, "sgan": sgan, "ccnn": ccnn}
+_RECIPES = {"weighted": weighted, "matched": matched, "sgan": sgan, "ccnn": ccnn}
 RECIPE_NAMES = tuple(_RECIPES)
 
 Views = Mapping[str, np.ndarray | None]
@@ -40,6 +42,16 @@ def extract_many(candidates: Sequence[Candidate], recipe: str) -> list[dict[str,
     """Faster than one at a time. Pass each result that may come from a file to `require_views`."""
     with np.errstate(all="ignore"):
         return _recipe(recipe).extract(candidates)
+
+
+def extract_with_snr(
+    candidates: Sequence[Candidate], recipe: str
+) -> tuple[list[dict[str, np.ndarray | None]], list[Boxcar]]:
+    """As `extract_many`, with each candidate's S/N. The `weighted` recipe shares that work."""
+    measured = measure(candidates)
+    shares_work = _recipe(recipe) is weighted
+    views = weighted.from_measured(measured) if shares_work else extract_many(candidates, recipe)
+    return views, best_boxcars(measured)
 
 
 def view_shapes(recipe: str) -> dict[str, tuple[int, ...]]:

@@ -58,6 +58,11 @@ def power(harmonics: np.ndarray) -> np.ndarray:
     return harmonics.real**2 + harmonics.imag**2
 
 
+def neighbour_coherence(residual: np.ndarray) -> np.ndarray:
+    """Interference that drifts, or that dedispersion has tilted, is coherent from row to row."""
+    return np.abs(sum_rows(residual[:, 1:] * residual[:, :-1].conj()))
+
+
 def sum_rows(values: np.ndarray) -> np.ndarray:
     """Over the last axis but one, as a real matrix product, which is faster than `sum`."""
     return (np.ones(values.shape[-2], np.float32) @ values.view(np.float32)).view(values.dtype)
@@ -79,12 +84,13 @@ def waves(turns: np.ndarray, harmonics: int) -> np.ndarray:
 
 def gaussian_filter(widths: np.ndarray, harmonics: int) -> np.ndarray:
     """(..., harmonics): matched filters, which leave unit noise, for these full widths at half maximum."""
-    exponents = (np.pi**2 / (4 * np.log(2)) * widths**2).astype(np.float32)[..., None] * orders(
-        harmonics
-    ) ** 2
-    weights = np.exp(
-        -np.minimum(exponents, 20)
-    )  # smaller weights would make subnormal numbers, which are slow
+    rates = (np.pi**2 / (4 * np.log(2)) * widths**2).astype(np.float32)
+    exponents = rates[..., None] * orders(harmonics) ** 2
+    # Smaller weights would make subnormal numbers, which are slow.
+    return with_unit_noise(np.exp(-np.minimum(exponents, 20)))
+
+
+def with_unit_noise(weights: np.ndarray) -> np.ndarray:
     return weights * np.sqrt(2 / (weights**2).sum(axis=-1, keepdims=True))
 
 

@@ -6,12 +6,10 @@ import math
 
 import numpy as np
 
-from pulsar_jax.features.harmonics import gaussian_filter, turn_basis, waves
+from pulsar_jax.features.harmonics import gaussian_filter, project, turn_basis, waves, with_unit_noise
 
 _WIDTHS = np.geomspace(1 / 128, 0.45, 10)  # turns
-_CLOSE_UP = np.arange(-12, 13) / 4  # pulse widths
-ROW_CENTRE = len(_CLOSE_UP) // 4
-"""The point of `row_filter` that lies on the pulse."""
+CLOSE_UP = np.arange(-12, 13) / 4  # pulse widths
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,45 +20,52 @@ class Pulses:
         snr_by_width: the best S/N of each trial width.
         width: the full width at half maximum, in turns.
         matched: (harmonics,), the filter of that width.
-        profile_filter, row_filter: (points, harmonics), a close-up of the pulse and then a whole turn.
+        centring: (harmonics,), the wave that brings the pulse to phase 0.
+        close_up: (points, harmonics), the waves that bring each point of `CLOSE_UP` there.
+        shape: (points,), the profile close up and then over a whole turn, scaled by its peak.
     """
 
     snr_by_width: np.ndarray
     width: np.ndarray
     matched: np.ndarray
-    profile_filter: np.ndarray
-    row_filter: np.ndarray
+    centring: np.ndarray
+    close_up: np.ndarray
+    shape: np.ndarray
 
 
-def find_pulses(profiles: np.ndarray, bins: int) -> Pulses:
-    """`profiles` is (candidates, harmonics), in units of the noise."""
+def find_pulses(profiles: np.ndarray, bins: int, trust: np.ndarray) -> Pulses:
+    """`profiles` is (candidates, harmonics), in units of the noise. `trust` weights each harmonic."""
     harmonics = profiles.shape[1]
-    bank, profile_turn, row_turn = _fixed_filters(harmonics)
+    bank = with_unit_noise(_bank(harmonics) * trust[:, None])
     points = bins * math.ceil(256 / bins)  # a multiple, so that rotation by whole bins changes nothing
-    snr = (bank * profiles[:, None]).view(np.float32) @ turn_basis(points, harmonics).T
+    filtered = (bank * profiles[:, None]).view(np.float32).reshape(-1, 2 * harmonics)
+    snr = (filtered @ turn_basis(points, harmonics).T).reshape(len(profiles), len(_WIDTHS), points)
     snr_by_width = snr.max(axis=2)
+
     # A weighted mean over widths moves smoothly with the data, where the single best would jump.
     weights = np.maximum(snr_by_width / (snr_by_width.max(axis=1, keepdims=True) + 1e-12), 0.5) ** 40
     weights /= weights.sum(axis=1, keepdims=True)
-    width = np.maximum(np.exp(weights @ np.log(_WIDTHS)), 0.45 / harmonics)
-    centring = waves((weights[:, None] @ snr).argmax(axis=2) / points, harmonics)
-    filters = gaussian_filter(width[:, None] * (1, 0.5), harmonics)
-    close_up = waves(width[:, None] * _CLOSE_UP, harmonics) * centring
-    return Pulses(
-        snr_by_width,
-        width,
-        filters[:, 0],
-        np.concatenate([close_up * filters[:, 1:], profile_turn * centring], axis=1),
-        np.concatenate([close_up[:, ::2] * filters[:, :1], row_turn * centring], axis=1),
-    )
+    narrowest = 0.45 / np.count_nonzero(trust, axis=1)
+    width = np.maximum(np.exp(weights @ np.log(_WIDTHS)), narrowest)
+    centring = waves((weights[:, None] @ snr)[:, 0].argmax(axis=1) / points, harmonics)
+
+    filters = with_unit_noise(gaussian_filter(width[:, None] * (1, 0.5), harmonics) * trust[:, None])
+    matched, sharper = filters[:, 0], filters[:, 1]
+    close_up = waves(width[:, None] * CLOSE_UP, harmonics) * centring[:, None]
+    near = project((profiles * sharper)[:, None], close_up)[:, 0]
+    whole = project(profiles * trust * centring, whole_turn(32, harmonics))
+    shape = np.concatenate([near, whole], axis=1)
+    shape *= 2 / (np.abs(shape).max(axis=1, keepdims=True) + 3)
+    return Pulses(snr_by_width, width, matched, centring, close_up, shape)
 
 
 @functools.cache
-def _fixed_filters(harmonics: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Gaussians of each trial width, and a whole turn at 32 and at 16 points."""
+def whole_turn(points: int, harmonics: int) -> np.ndarray:
+    """(points, harmonics): filters that sample a turn, with phase 0 in the middle."""
+    smoothing = gaussian_filter(np.array(1.2 / points), harmonics)
+    return waves(np.arange(points) / points - 0.5, harmonics) * smoothing
 
-    def turn(points: int) -> np.ndarray:
-        smoothing = gaussian_filter(np.array(1.2 / points), harmonics)
-        return waves(np.arange(points) / points - 0.5, harmonics) * smoothing
 
-    return gaussian_filter(_WIDTHS, harmonics), turn(32), turn(16)
+@functools.cache
+def _bank(harmonics: int) -> np.ndarray:
+    return gaussian_filter(_WIDTHS, harmonics)

@@ -1,35 +1,116 @@
-"""One S/N for every format: that of the best boxcar over the summed profile."""
+"""One S/N for every format: that of the best boxcar on the profile, with rows weighted by their noise."""
 
 import functools
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from pulsar_jax.candidate import Candidate
+from pulsar_jax.features.harmonics import power, turn_basis
+from pulsar_jax.features.measured import Measured, in_given_order, measure
+from pulsar_jax.features.noise import Weighted
+from pulsar_jax.loudness import clipping_gains
 
-_MEDIAN_DIFFERENCE_PER_SIGMA = 0.6745 * np.sqrt(2)
+_BRIGHT = 20  # S/N
+_LOUDEST = 4  # times the typical row's variance
+
+
+class Boxcar(NamedTuple):
+    snr: float
+    width: float  # turns
+
+
+def best_boxcar(candidate: Candidate) -> Boxcar:
+    return best_boxcars(measure([candidate]))[0]
 
 
 @np.errstate(all="ignore")
-def best_boxcar(candidate: Candidate) -> tuple[float | None, float]:
-    """Its S/N, or None for a profile without measurable noise, and its width in turns."""
-    panel = candidate.time_phase
-    centred = panel - panel.mean(axis=1, keepdims=True)
-    scale = np.abs(centred).max()
-    # Differences two bins apart are blind to a wide pulse and to prepfold's blur between neighbours.
-    differences = np.sort(np.abs(centred - centred[:, np.arange(-2, candidate.bins - 2)]) / scale)
-    sigma = np.linalg.norm(differences[:, candidate.bins // 2]) / _MEDIAN_DIFFERENCE_PER_SIGMA
-    if not sigma > 0:  # most bins are equal, as in a fold of few photons
-        sigma = np.sqrt(np.square(differences).mean(axis=1).sum() / 2)
-    widths, ends, norms = _boxcars(candidate.bins)
-    profile = centred.sum(axis=0) / scale
-    sums = np.concatenate([[0], profile, profile]).cumsum()
-    heights = ((sums[ends] - sums[: candidate.bins]) * norms).max(axis=1)
-    return float(heights.max() / sigma) if sigma > 0 else None, float(
-        widths[heights.argmax()] / candidate.bins
-    )
+def best_boxcars(groups: Sequence[Measured]) -> list[Boxcar]:
+    return in_given_order(groups, _best_boxcars)
+
+
+def boxcar_heights(profiles: np.ndarray) -> np.ndarray:
+    """(..., widths, starts): each boxcar's S/N on profiles (..., bins) of zero mean and unit white noise."""
+    bins = profiles.shape[-1]
+    widths = _widths(bins)[:, None]
+    sums = _running_sums(profiles)
+    heights = sums[..., widths + np.arange(bins)] - sums[..., None, :bins]
+    return heights * ((widths * (1 - widths / bins)) ** -0.5).astype(profiles.dtype)
+
+
+def _best_boxcars(measured: Measured) -> list[Boxcar]:
+    bins, by_time = measured.bins, measured.time_share >= 0.5
+    time, band = measured.time, measured.band
+    panels = [time if each else band for each in by_time[:, 0]]
+    profiles = np.stack([panel.weighted.gains[at] @ panel.rows[at].values for at, panel in enumerate(panels)])
+    profiles -= profiles.mean(axis=1, keepdims=True)
+
+    # A boxcar cannot step round hum, so those harmonics are turned down first.
+    hum = np.where(by_time, time.weighted.total, band.weighted.total) * (1 - measured.clear)
+    without_hum = profiles - hum.view(np.float32) @ turn_basis(bins, hum.shape[1]).T * (2 / bins)
+    noise = np.where(by_time, time.noise, band.noise) * measured.clear**2
+    deviations = np.sqrt(noise @ _noise_response(bins, noise.shape[1]))
+    snr_by_width = boxcar_heights(without_hum).max(axis=2) / deviations
+    widths = _widths(bins)[snr_by_width.argmax(axis=1)] / bins
+    boxcars = list(map(Boxcar, snr_by_width.max(axis=1).tolist(), widths.tolist()))
+
+    for at in np.flatnonzero(_is_bright(time.weighted) | _is_bright(band.weighted)):
+        candidate = measured.candidates[at]
+        has_band = candidate.freq_phase is not None
+        panel = candidate.freq_phase if has_band and not by_time[at, 0] else candidate.time_phase
+        rows = panels[at].rows[at].members @ np.asarray(panel)  # grouped as before, but never clipped
+        boxcars[at] = max(boxcars[at], _against_baseline(rows, profiles[at]))
+    return boxcars
+
+
+def _is_bright(panel: Weighted) -> np.ndarray:
+    """So bright that the pulsar's own flicker may have passed for noise."""
+    return (power(panel.total) / panel.noise - 1).sum(axis=1) * 2 > _BRIGHT**2
+
+
+def _against_baseline(panel: np.ndarray, profile: np.ndarray) -> Boxcar:
+    """The profile's best boxcar, against the scatter of the panel's rows away from the pulse."""
+    bins = panel.shape[1]
+    heights = boxcar_heights(profile)
+    best, start = divmod(int(heights.argmax()), bins)
+    width = int(_widths(bins)[best])
+    if len(panel) < 2:
+        return Boxcar(0.0, width / bins)
+    sums = _running_sums(panel - panel.mean(axis=1, keepdims=True))
+    boxcars = sums[:, width : width + bins] - sums[:, :bins]
+
+    guard = 3 * width // 2 + 1
+    is_narrow = bins - 2 * guard >= 3 * width
+    baseline = boxcars[:, (start + np.arange(guard, bins - guard)) % bins] if is_narrow else boxcars
+    weights = clipping_gains(baseline.var(axis=1) + 1e-300, _LOUDEST)[0] ** 2
+    residual = baseline - weights @ baseline / weights.sum()
+    variance = weights**2 @ residual.var(axis=1) * len(weights) / (len(weights) - 1)
+    if is_narrow:  # the baseline's mean takes some of its variance, and the turn's mean some of the pulse's
+        variance *= (1 - width / bins) / (1 - width / baseline.shape[1])
+    snr = weights @ boxcars[:, start] / np.sqrt(variance)
+    return Boxcar(float(snr) if np.isfinite(snr) else 0.0, width / bins)
+
+
+def _running_sums(profiles: np.ndarray) -> np.ndarray:
+    """Over a turn and a half, starting from zero."""
+    half_turn = profiles[..., : profiles.shape[-1] // 2]
+    return np.concatenate([0 * profiles[..., :1], profiles, half_turn], axis=-1).cumsum(axis=-1)
 
 
 @functools.lru_cache(maxsize=64)
-def _boxcars(bins: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    widths = np.unique(np.geomspace(1, bins // 2, 16).round().astype(int))[:, None]
-    return widths[:, 0], widths + np.arange(bins), (widths * (1 - widths / bins)) ** -0.5
+def _widths(bins: int) -> np.ndarray:
+    return np.unique(np.geomspace(1, bins // 2, 16).round().astype(int))
+
+
+@functools.lru_cache(maxsize=64)
+def _noise_response(bins: int, harmonics: int) -> np.ndarray:
+    """(harmonics, widths): the variance of a boxcar's height for unit noise power in each harmonic.
+
+    Harmonics beyond those that were measured take the last one's noise.
+    """
+    widths, order = _widths(bins), np.arange(1, bins)[:, None]
+    gains = (np.sin(np.pi * order * widths / bins) / np.sin(np.pi * order / bins)) ** 2
+    response = np.zeros((harmonics, len(widths)))
+    np.add.at(response, np.minimum(np.minimum(order, bins - order)[:, 0], harmonics) - 1, gains)
+    return (response / response.sum(axis=0) / bins).astype(np.float32)

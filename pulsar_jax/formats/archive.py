@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import operator
 
 import numpy as np
 
@@ -36,18 +37,19 @@ def to_candidate(archive: Archive) -> Candidate:
     freqs_mhz, periods_s = _channel_freqs(archive.freqs_mhz, weights), _periods(archive.periods_s)
     bins = archive.packed.shape[-1]
     shifts = whole_bins(_dispersion_turns(archive, weights > 0, freqs_mhz, periods_s), bins)
-    panels = [
+    polarisations = (
         reduce_cube(archive.packed[:, pol].__getitem__, shifts, bins, gains[:, pol])
         for pol in range(gains.shape[1])
-    ]
-    time_phase, freq_phase = (functools.reduce(np.add, parts) for parts in zip(*panels, strict=True))
+    )
+    reduced = functools.reduce(operator.add, polarisations)
     # Added last, in float64: a baseline can be a million times the noise on it.
-    time_phase += baselines.sum(axis=1)[:, None]
-    freq_phase += baselines.sum(axis=0)[:, None]
+    time_phase = reduced.plain.time_phase + baselines.sum(axis=1)[:, None]
+    freq_phase = reduced.plain.freq_phase + baselines.sum(axis=0)[:, None]
     period_s = float(periods_s.mean())
-    return Candidate(
+    candidate = Candidate(
         time_phase, freq_phase, freqs_mhz, period_s, archive.dm, archive.duration_s, *archive.position_deg
     )
+    return reduced.attach_to(candidate, freqs_mhz)
 
 
 def _weighting(archive: Archive) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

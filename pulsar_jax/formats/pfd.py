@@ -58,7 +58,10 @@ def read(file: BinaryIO) -> Candidate:
     file.seek(8 * profiles * bins, os.SEEK_CUR)
     samples = take_floats(subints, subbands, layout.STATISTICS)[:, 0, 0]
     duration_s = float(samples.sum() * header["dt"])
-    file.seek(cube_start)
+
+    def read_subints(rows: slice) -> np.ndarray:
+        file.seek(cube_start + 8 * rows.start * subbands * bins)
+        return take_floats(rows.stop - rows.start, subbands, bins)
 
     fold_hz, dm = float(header["fold"]["terms"][0]), float(header["bestdm"])
     if not 1e-6 <= fold_hz <= 1e5:
@@ -77,11 +80,8 @@ def read(file: BinaryIO) -> Candidate:
         raise CandidateError("the header's DM, frequencies or spin are absurd or not finite")
 
     subband_shifts = whole_bins(dm_turns, bins)
-    time_phase, freq_phase = reduce_cube(
-        lambda rows: take_floats(rows.stop - rows.start, subbands, bins),
-        subband_shifts - whole_bins(drift_turns, bins)[:, None],
-        bins,
-    )
+    reduced = reduce_cube(read_subints, subband_shifts - whole_bins(drift_turns, bins)[:, None], bins)
+    time_phase, freq_phase = reduced.plain.time_phase, reduced.plain.freq_phase
     if freqs_mhz is None:
         side_dm = dm or presto_side_files.time_series_dm(file.name, data_name)
         return Candidate(time_phase, None, None, period_s, side_dm, duration_s, ra_deg, dec_deg)
@@ -89,7 +89,10 @@ def read(file: BinaryIO) -> Candidate:
     search = PrepfoldSearch(
         1 / fold_hz, subband_shifts[np.argsort(freqs_mhz)], half_span if 0 < half_span < 1e7 else None
     )
-    return Candidate(time_phase, freq_phase, freqs_mhz, period_s, dm, duration_s, ra_deg, dec_deg, search)
+    candidate = Candidate(
+        time_phase, freq_phase, freqs_mhz, period_s, dm, duration_s, ra_deg, dec_deg, search
+    )
+    return reduced.attach_to(candidate, freqs_mhz)
 
 
 def _best_period(header: np.void, samples: np.ndarray) -> tuple[float, np.ndarray]:

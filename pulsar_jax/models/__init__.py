@@ -11,7 +11,7 @@ from typing import Any
 import flax.linen as nn
 
 from pulsar_jax.errors import InputError
-from pulsar_jax.models import ccnn, row_net, sgan
+from pulsar_jax.models import ccnn, row_net, sgan, summary_net
 from pulsar_jax.models.ensemble import Ensemble
 
 ARCHITECTURES: dict[str, type[nn.Module]] = {
@@ -19,6 +19,7 @@ ARCHITECTURES: dict[str, type[nn.Module]] = {
     "perceptron": sgan.Perceptron,
     "row_net": row_net.RowNet,
     "sgan_discriminator": sgan.Discriminator,
+    "summary_net": summary_net.SummaryNet,
 }
 
 

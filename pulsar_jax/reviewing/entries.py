@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import hashlib
 import math
 import os
 from collections.abc import Sequence
@@ -16,7 +15,8 @@ from pulsar_jax.data.loading import in_blocks
 from pulsar_jax.errors import CandidateError
 from pulsar_jax.evaluation.scores_file import Scores
 from pulsar_jax.features.snr import best_boxcar
-from pulsar_jax.output import TEXT, progress
+from pulsar_jax.output import progress
+from pulsar_jax.reviewing.label_keys import contrast_of, label_key
 from pulsar_jax.reviewing.picking import log_odds
 from pulsar_jax.reviewing.plots import plots_of
 from pulsar_jax.workers import map_in_order
@@ -48,22 +48,22 @@ class Entry:
     dec_deg: float = math.nan
     plots: dict[str, Any] | None = None
     problem: str = ""
+    contrast: float = math.nan
 
     @property
     def key(self) -> str:
-        """Names its label in the browser. Moving, rescoring or deleting the file does not change it."""
-        name = os.path.abspath(self.path) if math.isnan(self.period_ms) else os.path.basename(self.path)
-        # As a scores file rounds them, since that is all there is once the file has gone.
-        return digest(as_bytes(f"{name} {self.period_ms:.10g} {self.dm:.6g} {self.snr:.2f}"))
+        """Names its label in the browser. Moving or rescoring the file does not change it."""
+        # Release 0.1.0 gave the contrast as the S/N, so its scores still have it when the file has gone.
+        return label_key(self._name, self.period_ms, self.dm, self.contrast if self.plots else self.snr)
 
+    @property
+    def loose_key(self) -> str:
+        """Finds its label among those of its own survey, once the file has gone."""
+        return label_key(self._name, self.period_ms, self.dm, math.nan)
 
-def as_bytes(text: str) -> bytes:
-    """As a scores file holds it, whatever the locale."""
-    return text.encode(TEXT["encoding"], TEXT["errors"])
-
-
-def digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:20]
+    @property
+    def _name(self) -> str:
+        return os.path.abspath(self.path) if math.isnan(self.period_ms) else os.path.basename(self.path)
 
 
 def load_entries(scores: Scores, rows: np.ndarray) -> list[Entry]:
@@ -101,5 +101,6 @@ def _read_into(entry: Entry) -> None:
         entry.problem = (
             f"the file has changed since it was scored, when its period was {entry.period_ms:g} ms"
         )
-    facts = period_ms, candidate.dm, best_boxcar(candidate)[0], candidate.ra_deg, candidate.dec_deg
+    facts = period_ms, candidate.dm, best_boxcar(candidate).snr, candidate.ra_deg, candidate.dec_deg
     entry.period_ms, entry.dm, entry.snr, entry.ra_deg, entry.dec_deg = np.array(facts, float).tolist()
+    entry.contrast = contrast_of(candidate)

@@ -14,7 +14,8 @@ from typing import Any
 import numpy as np
 
 from pulsar_jax.evaluation.scores_file import Scores
-from pulsar_jax.reviewing.entries import Entry, as_bytes, digest
+from pulsar_jax.reviewing.entries import Entry
+from pulsar_jax.reviewing.label_keys import as_bytes, digest
 from pulsar_jax.reviewing.overview import overview_of
 from pulsar_jax.reviewing.plots import CURVE_STEPS, SHADES
 from pulsar_jax.scoring.layouts import csv_line, path_as_text
@@ -71,6 +72,7 @@ def _described(entry: Entry) -> dict[str, Any]:
     }
     return fields | {
         "key": entry.key,
+        "loose_key": entry.loose_key,
         "path": printable(entry.path),
         # Percent-encoded, so that the export gives back the very bytes of the name.
         "cell": urllib.parse.quote(as_bytes(csv_line([path_as_text(entry.path)]).removesuffix("\n"))),

@@ -37,7 +37,7 @@ def pick_informative(scores: Scores, rows: np.ndarray, count: int) -> Picked:
     doubt = _doubt(log_odds(scores, rows))
     # A weighted draw, by Gumbel noise: in a large survey the most doubtful would all have one score.
     drawn = np.argsort(-np.log(doubt) - np.random.default_rng(0).gumbel(size=len(rows)))[: count + _SPARE]
-    blocks = list(load_blocks(in_blocks([scores.paths[row] for row in rows[drawn]]), "matched"))
+    blocks = list(load_blocks(in_blocks([scores.paths[row] for row in rows[drawn]]), "weighted"))
     loaded = [row for block in blocks for row in block.rows]
     chosen = drawn[[not row.error for row in loaded]]
     if len(chosen) > count:

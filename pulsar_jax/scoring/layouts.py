@@ -15,7 +15,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", " ")
 _NEEDS_QUOTES = re.compile('[,;\t"\r\n]')  # many spreadsheets split on semicolons and tabs too
 _FULL_HEADER = (
     "path,score,status,error,period_ms,dm,snr,logit,duty_cycle,"
-    "ra_deg,dec_deg,group,known_pulsar,known_harmonic,known_basis\n"
+    "ra_deg,dec_deg,group,known_pulsar,known_harmonic,known_basis,missing_views\n"
 )
 
 
@@ -59,9 +59,8 @@ def _full_line(row: Row, marks: Marks) -> str:
     cells = ("" if value is None else format(value, spec) for value, spec in numbers)
     name = f"'{marks.known_pulsar}" if marks.known_pulsar.startswith(_FORMULA_STARTS) else marks.known_pulsar
     known = name, marks.known_harmonic, marks.known_basis
-    return csv_line(
-        [path_as_text(row.path), score, "error" if row.error else "ok", row.error, *cells, *known]
-    )
+    status = "error" if row.error else "ok"
+    return csv_line([path_as_text(row.path), score, status, row.error, *cells, *known, row.missing_views])
 
 
 def _pics_line(row: Row, _: Marks) -> str | None:

@@ -45,6 +45,11 @@ class Dice:
         """Real and imaginary parts each have unit variance."""
         return self.normals(*shape, 2).view(np.complex64)[..., 0]
 
+    def stretch(self, size: int, share: float) -> np.ndarray:
+        """How much of each of `size` cells a stretch of that share covers. It often lies at one end."""
+        start = min(max(self.uniform(-0.25, 1.25), 0), 1) * (1 - share) * size
+        return np.diff(np.clip(np.arange(size + 1) - start, 0, share * size))
+
     def smooth(self, size: int, scale: float) -> np.ndarray:
         """Unit normals correlated over about `scale` neighbours."""
         if scale < 0.5:

@@ -9,19 +9,23 @@ import functools
 
 import numpy as np
 
-from pulsar_jax.dispersion import DISPERSION_CONSTANT, delay_s
+from pulsar_jax.dispersion import DISPERSION_CONSTANT, delay_s, whole_bins
 from pulsar_jax.simulation.dice import Dice
 
 NEAREST_DM = 2.3  # about the least of any known pulsar
 FWHM_PER_SIGMA = 2.3548
-_BINS = {8: 1, 16: 2, 24: 4, 32: 8, 50: 8, 64: 44, 100: 8, 128: 18, 256: 5, 512: 1.5, 1024: 0.5}
-_SUBBANDS = {4: 1, 8: 4, 16: 24, 24: 4, 32: 36, 48: 5, 64: 20, 128: 6}
-_SUBINTS = {2: 1, 4: 1, 8: 5, 16: 14, 20: 6, 32: 24, 40: 10, 64: 35, 120: 4}
+_BINS = {8: 1, 16: 2, 24: 3, 32: 16, 40: 4, 50: 7, 64: 38, 100: 5, 128: 19, 256: 3.5, 512: 1, 1024: 0.5}
+_SUBBANDS = {4: 1, 8: 4, 16: 20, 24: 4, 32: 36, 48: 5, 64: 21, 128: 7, 256: 2}
+_SUBINTS = {2: 1, 4: 1, 8: 5, 11: 6, 16: 11, 20: 6, 27: 8, 32: 20, 40: 9, 64: 29, 120: 4}
+_BANDS = {(0.015, 0.08): 8, (0.08, 0.7): 84, (0.7, 1.45): 8}  # as a share of the centre frequency
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Fold:
-    """An observation, and the period and DM at which the search folded it."""
+    """An observation, and the period and DM at which the search folded it.
+
+    With `shifts_whole_bins`, it was dedispersed as prepfold does: each subband by the nearest whole bin.
+    """
 
     freqs_mhz: np.ndarray
     subints: int
@@ -29,6 +33,7 @@ class Fold:
     duration_s: float
     period_s: float
     dm: float
+    shifts_whole_bins: bool = False
 
     @property
     def subbands(self) -> int:
@@ -52,6 +57,15 @@ class Fold:
         """Each subband's delay against the band's mean."""
         delays = delay_s(1.0, self.freqs_mhz) / self.period_s
         return delays - delays.mean()
+
+    @functools.cached_property
+    def dedispersion_turns(self) -> np.ndarray:
+        """How far dedispersion has advanced each subband, against the band's mean."""
+        turns = self.dm * self.turns_per_dm
+        if not self.shifts_whole_bins:
+            return turns
+        rounded = whole_bins(turns - turns[-1], self.bins) / self.bins
+        return rounded - rounded.mean()
 
     @property
     def sweep_per_dm(self) -> float:
@@ -85,6 +99,14 @@ class Fold:
         variance = np.square(widths)[:, None] / FWHM_PER_SIGMA**2 + 1 / (12 * self.bins**2)
         angle = 2 * np.pi * (np.arange(self.bins) / self.bins - np.array(centres)[:, None])
         return np.fft.rfft(heights @ np.exp((np.cos(angle) - 1) / (4 * np.pi**2 * variance)))
+
+    def repeated(self, pulse: np.ndarray, repeats: int) -> np.ndarray:
+        """(harmonics,): the pulse so many times in a turn."""
+        if repeats == 1:
+            return pulse
+        train = np.zeros_like(pulse)
+        train[::repeats] = pulse[: len(train[::repeats])]
+        return train * np.sinc(self.harmonics / self.bins)
 
     def steady(self, pulse: np.ndarray) -> "Signal":
         """The same pulse in every subint and subband."""
@@ -129,17 +151,24 @@ def make_signal(
 def draw_fold(dice: Dice) -> Fold:
     """Any survey from 100 MHz to 3 GHz, with periods and DMs spread like those of known pulsars."""
     centre_mhz = dice.log_uniform(100, 3000) if dice.chance(0.7) else dice.uniform(1200, 1500)
-    band, subbands = dice.log_uniform(0.08, 0.65), dice.weighted(_SUBBANDS)
+    band, subbands = dice.log_uniform(*dice.weighted(_BANDS)), dice.weighted(_SUBBANDS)
     freqs_mhz = centre_mhz * (1 + band * ((np.arange(subbands) + 0.5) / subbands - 0.5))
     period_s = dice.log_uniform(
-        *dice.weighted({(1e-3, 0.01): 25, (0.01, 0.15): 25, (0.15, 2): 42, (2, 20): 8})
+        *dice.weighted({(1e-3, 0.01): 25, (0.01, 0.15): 25, (0.15, 2): 38, (2, 20): 12})
     )
     # Scattering hides distant pulsars at low frequencies and short periods.
     reach = min(1500.0, 900 * (centre_mhz / 1000) ** 0.8 * (period_s / 0.05) ** 0.2)
     dm = max(dice.log_uniform(NEAREST_DM, reach) for _ in range(dice.pick((1, 2, 3))))
-    return Fold(
-        freqs_mhz, dice.weighted(_SUBINTS), dice.weighted(_BINS), dice.log_uniform(60, 7200), period_s, dm
-    )
+    subints, bins, duration_s = dice.weighted(_SUBINTS), dice.weighted(_BINS), dice.log_uniform(60, 7200)
+    return Fold(freqs_mhz, subints, bins, duration_s, period_s, dm, shifts_whole_bins=dice.chance(0.7))
+
+
+def draw_repeats(fold: Fold, dice: Dice, shortest_period_s: float) -> int:
+    """Folded at a multiple of its period, a source shows that many peaks."""
+    most = min(fold.bins / 3.5, fold.period_s / shortest_period_s, 40)
+    if most < 2 or dice.chance(0.86 if fold.period_s < 0.05 else 0.76):
+        return 1
+    return int(min(dice.log_uniform(2, most + 1), dice.log_uniform(2, 4 * most)))
 
 
 def _column(values: np.ndarray) -> np.ndarray:

@@ -25,7 +25,7 @@ def inject_pulsar(candidate: Candidate, snr: float, dice: Dice) -> Candidate:
     fold = Fold(
         candidate.freqs_mhz, subints, candidate.bins, duration_s, candidate.period_s, candidate.dm or 0
     )
-    signal = draw_pulsar(fold, dice, snr)[0]
+    signal = draw_pulsar(fold, dice, snr).signal
     return dataclasses.replace(
         candidate,
         time_phase=_add(candidate.time_phase, signal.time_phase, snr),

@@ -8,12 +8,12 @@ import math
 import numpy as np
 
 from pulsar_jax.simulation.dice import Dice
-from pulsar_jax.simulation.fold import Fold, Signal, make_signal
+from pulsar_jax.simulation.fold import Fold, Signal, draw_repeats, make_signal
 
 
 def draw_narrowband(fold: Fold, dice: Dice, tuned: bool) -> list[Signal]:
     """A periodic signal in a few channels."""
-    gain, turns = np.zeros(fold.subbands), -fold.dm * fold.turns_per_dm
+    gain, turns = np.zeros(fold.subbands), -fold.dedispersion_turns
     aligned_share = dice.uniform(0.3, 1)
     for line in range(dice.weighted({1: 3, 2: 2, 3: 2, 4: 1.5, 6: 1, 10: 0.5})):
         start = int(dice.uniform() * fold.subbands)
@@ -39,6 +39,69 @@ def draw_bursts(fold: Fold, dice: Dice, tuned: bool) -> list[Signal]:
         phases[brightest] = 0.3 * width * dice.normals(len(brightest))
     pulse = fold.pulse([dice.uniform()], [width], [dice.pick((1.0, 1.0, 1.0, -1.0))])
     return [make_signal(pulse, gain, fold.delay(phases), *_undispersed_band(fold, dice, tuned))]
+
+
+def draw_stray_pulses(fold: Fold, dice: Dice, tuned: bool) -> list[Signal]:
+    """Single pulses of another period, scattered over the turn: sparks, or a bright pulsar's."""
+    pulse = fold.pulse([0.0], [dice.log_uniform(0.004, 0.06)], [1.0])
+    spread = dice.uniform(0.3, 1.5)
+    heights = np.exp(spread * dice.normals(3, fold.subints, 1))
+    over_time = np.sum([height * fold.delay(dice.rng.random(fold.subints)) for height in heights], axis=0)
+    band_gain, over_band = _undispersed_band(fold, dice, tuned)
+    if dice.chance(0.5):
+        over_band = fold.delay(dice.log_uniform(0.01, 1) * dice.normal() * fold.dedispersion_turns)
+    return [make_signal(pulse, np.ones(fold.subints), over_time, band_gain, over_band)]
+
+
+def draw_hum(fold: Fold, dice: Dice) -> tuple[Signal, np.ndarray]:
+    """A tone across the band, near or on a harmonic of the fold. Also gives the harmonics that it covers."""
+    order = dice.weighted({1: 5, 2: 2, 3: 1, 4: 0.5, int(dice.log_uniform(1, 20)): 1.5})
+    order = min(order, len(fold.harmonics) - 2)
+    tone = (fold.harmonics == order) + dice.pick((0, 0, 0.3)) * (fold.harmonics == 2 * order)
+    drift = dice.pick((0, 1)) * dice.log_uniform(0.02, fold.subints) * fold.time
+    over_time = fold.delay(dice.uniform() + drift / order)
+    gain = np.exp(dice.log_uniform(0.01, 0.5) * dice.normals(fold.subints))
+    return make_signal(tone, gain, over_time, *_undispersed_band(fold, dice, tuned=False)), tone > 0
+
+
+def draw_loud_subbands(fold: Fold, dice: Dice) -> Signal:
+    """A transmitter far above the noise in a few subbands."""
+    gain = _few_rows(fold.subbands, dice)
+    if dice.chance(0.6):
+        spectrum, time_gain, over_time = _crackle(fold, dice, fold.subints)
+    else:
+        spectrum, time_gain, over_time = _periodic(fold, dice, tuned=dice.chance(0.6))
+    return make_signal(spectrum, time_gain, over_time, gain, fold.delay(-fold.dedispersion_turns))
+
+
+def draw_loud_subints(fold: Fold, dice: Dice) -> Signal:
+    """A burst far above the noise in a few subints, across the band or in a few subbands."""
+    gain, over_time = _few_rows(fold.subints, dice), fold.delay(dice.rng.random(fold.subints))
+    if dice.chance(0.4):
+        spectrum, band_gain, over_band = _crackle(fold, dice, fold.subbands)
+    else:
+        spectrum = fold.pulse([0.0], [dice.log_uniform(0.005, 0.5)], [dice.pick((1.0, 1.0, 1.0, -1.0))])
+        band_gain, over_band = _undispersed_band(fold, dice, tuned=False)
+    if dice.chance(0.3):
+        band_gain = _few_rows(fold.subbands, dice)
+    return make_signal(spectrum, gain, over_time, band_gain, over_band)
+
+
+def _few_rows(rows: int, dice: Dice) -> np.ndarray:
+    """Gains that are zero in all but an eighth of the rows at most."""
+    gain, most = np.zeros(rows), max(1, rows // 8)
+    count = 1 if dice.chance(0.5) else math.ceil(dice.uniform() * most)
+    first = int(dice.uniform() * (rows - count + 1))
+    chosen = first + np.arange(count) if dice.chance(0.5) else dice.rng.choice(rows, count, replace=False)
+    gain[chosen] = np.exp(0.7 * dice.normals(count))
+    return gain
+
+
+def _crackle(fold: Fold, dice: Dice, rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A white or red spectrum, and each row's brightness and own random harmonics."""
+    spectrum = np.maximum(fold.harmonics, 1) ** -dice.pick((0, 0, dice.uniform(0, 2)))
+    gain = np.exp(dice.pick((0, dice.uniform(0, 1.5))) * dice.normals(rows))
+    return spectrum, gain, dice.complex_normals(rows, len(spectrum))
 
 
 def draw_red_noise(fold: Fold, dice: Dice, tuned: bool) -> list[Signal]:
@@ -88,21 +151,24 @@ def _fluctuations(fold: Fold, dice: Dice, tuned: bool) -> tuple[np.ndarray, np.n
 
 def _periodic(fold: Fold, dice: Dice, tuned: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A man-made waveform, its brightness and its wander in phase."""
-    width = dice.log_uniform(0.15, 0.6) if dice.chance(0.65) else dice.log_uniform(0.01, 0.15)
-    repeats, phase = dice.weighted({1: 70, 2: 14, 3: 8, 4: 3, 5: 2, 7: 2, 12: 1}), dice.uniform()
-    centres = [phase + turn / repeats for turn in range(repeats)]
-    heights = [dice.uniform(0.6, 1) for _ in centres]
+    repeats = draw_repeats(fold, dice, shortest_period_s=0.5e-3)
+    # At the highest rates it is mostly the smooth overtone of something slower.
+    sharp_chance = 0.4 if fold.period_s / repeats > 0.015 else 0.15
+    width = dice.log_uniform(0.01, 0.15) if dice.chance(sharp_chance) else dice.log_uniform(0.15, 0.6)
+    centres, heights = [dice.uniform()], [1.0]
     for _ in range(dice.weighted({0: 6, 1: 2, 3: 2})):
         centres.append(dice.uniform())
         heights.append(dice.uniform(-0.7, 0.9))
-    pulse = fold.pulse(centres, [width / repeats] * len(centres), heights)
+    pulse = fold.repeated(fold.pulse(centres, [width] * len(centres), heights), repeats)
+    if dice.chance(0.3):  # its cycles are not all alike
+        pulse += fold.pulse([dice.uniform()], [width / repeats], [dice.uniform(-0.4, 0.4)])
 
     flicker = dice.smooth(fold.subints, dice.log_uniform(0.3, fold.subints))
     gain = np.exp(dice.log_uniform(0.05, 2.5) * flicker)
     if dice.chance(0.15):  # it is switched on for a while
         gain *= 0.01 + (np.abs(fold.time - dice.uniform(-1, 1)) < dice.log_uniform(0.04, 0.6))
     wander = dice.smooth(fold.subints, fold.subints * dice.log_uniform(0.02, 0.6))
-    wander *= dice.log_uniform(0.006, 1.5)
+    wander *= dice.log_uniform(0.006, 1.5) / repeats
     if tuned:  # the search takes out the period and its derivative where the signal is brightest
         terms = np.vander(fold.time, 3)
         weighted = terms.T * (gain / gain.max()) ** 2
@@ -114,7 +180,9 @@ def _periodic(fold: Fold, dice: Dice, tuned: bool) -> tuple[np.ndarray, np.ndarr
 
 def _undispersed_band(fold: Fold, dice: Dice, tuned: bool) -> tuple[np.ndarray, np.ndarray]:
     ripple = dice.smooth(fold.subbands, fold.subbands * dice.log_uniform(0.02, 0.5))
-    gain, turns = np.exp(dice.log_uniform(0.1, 1.5) * ripple), -fold.dm * fold.turns_per_dm
+    gain, turns = np.exp(dice.log_uniform(0.1, 1.5) * ripple), -fold.dedispersion_turns
+    if dice.chance(0.2):  # a transmitter's allocation
+        gain *= dice.stretch(fold.subbands, dice.log_uniform(0.06, 0.6))
     # The search can choose a DM at which neighbouring subbands are whole turns apart, or are the brightest.
     if tuned and fold.dm * fold.sweep_per_dm > 1 and dice.chance(0.4):
         gain *= np.exp(dice.uniform(0, 1.2) * np.cos(2 * np.pi * turns))

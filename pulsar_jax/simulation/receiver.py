@@ -18,6 +18,7 @@ class Receiver:
         subint_gain, subband_gain: each row's share of the noise, as unit vectors. Zero marks a dead row.
         response: (harmonics,), the blur of long samples and the droop of baseline removal.
         colour: (harmonics,), the noise's amplitude, which is above 1 where it is red.
+        sampling: (harmonics,), what averaging over a sample does to a signal, and not to white noise.
     """
 
     bins: int
@@ -25,11 +26,11 @@ class Receiver:
     subband_gain: np.ndarray
     response: np.ndarray
     colour: np.ndarray
+    sampling: np.ndarray | float = 1.0
 
     def observe(self, signal: Signal) -> Signal:
-        return Signal(
-            signal.over_time * self.subint_gain[:, None], signal.over_band * self.subband_gain[:, None]
-        )
+        over_time = signal.over_time * (self.subint_gain[:, None] * self.sampling)
+        return Signal(over_time, signal.over_band * self.subband_gain[:, None])
 
     def snr(self, harmonics: np.ndarray) -> float:
         """The matched-filter S/N of a profile."""
@@ -74,10 +75,11 @@ def draw_receiver(fold: Fold, dice: Dice) -> Receiver:
     subint_gain = np.exp(dice.uniform(0, 0.08) * dice.smooth(fold.subints, fold.subints / 8))
     if dice.chance(0.2):
         subint_gain[-1] *= dice.uniform(0.2, 1)  # a short last subint
-    # prepfold spreads each sample over the bins that it covers.
-    sample_bins = dice.log_uniform(0.3, 4) if fold.period_s < 0.06 and dice.chance(0.4) else 0.0
-    sample_turns = min(sample_bins / fold.bins, 0.125)
-    response, colour = fold.smear(np.array([sample_turns]))[0], np.ones_like(fold.harmonics)
+    sampling = fold.smear(np.array([_sample_turns(fold, dice)]))[0]
+    # Folding spreads each sample over the bins that it covers, and a resampled plot is blurred again.
+    response, colour = np.hypot(sampling, np.float32(dice.log_uniform(0.003, 0.1))), np.ones_like(sampling)
+    if dice.chance(0.25):
+        response *= np.exp(-((dice.uniform(0, 3) * fold.harmonics / fold.bins) ** 2))
     if dice.chance(0.12):  # a running baseline digs a trough on either side of a pulse
         response *= 1 - np.exp(-fold.harmonics / dice.log_uniform(0.4, 4))
     if dice.chance(0.15):
@@ -88,7 +90,15 @@ def draw_receiver(fold: Fold, dice: Dice) -> Receiver:
         _unit_with_dead_rows(subband_gain, dice, 0.3),
         response,
         colour,
+        sampling,
     )
+
+
+def _sample_turns(fold: Fold, dice: Dice) -> float:
+    """Most fast pulsars, and any fold of downsampled data, have fewer samples in a turn than bins."""
+    if dice.chance(0.08):
+        return min(dice.log_uniform(0.5, 6) / fold.bins, 0.4)
+    return min(dice.log_uniform(40e-6, 2e-3) / fold.period_s, dice.uniform(0.1, 0.45))
 
 
 def _unit_with_dead_rows(gain: np.ndarray, dice: Dice, chance: float) -> np.ndarray:

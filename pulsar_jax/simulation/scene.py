@@ -23,6 +23,12 @@ class Scene:
         self._append(signals, snr / self._snr(signals))
         return snr
 
+    def add_in_every_row(self, signal: Signal, snr: float) -> None:
+        """Adds a signal that would have that S/N if its subints and subbands were all in phase."""
+        signal = self.receiver.observe(signal)
+        in_phase = Signal(np.abs(signal.over_time), np.abs(signal.over_band))
+        self._append([signal], snr / self._snr([in_phase]))
+
     def add_beneath(self, signals: list[Signal], snr: float, confusion: float) -> None:
         """Adds as much of a source as stays within both limits.
 
@@ -43,6 +49,14 @@ class Scene:
         in_time = scatter(sum((signal.time_phase for signal in signals[1:]), signals[0].time_phase))
         in_band = scatter(sum((signal.freq_phase for signal in signals[1:]), signals[0].freq_phase))
         self._append(signals, min(snr / self._snr(signals), confusion / max(in_time, in_band / 3)))
+
+    def share_hidden_by(self, loud: Signal) -> float:
+        """How much of the first signal lies in another's rows, in the panel where that is least."""
+        shares = []
+        for name in ("over_time", "over_band"):
+            brightness = np.abs(getattr(self.signals[0], name)).max(axis=1)
+            shares.append(brightness @ getattr(loud, name).any(axis=1) / (brightness.sum() + 1e-12))
+        return min(shares)
 
     def _snr(self, signals: list[Signal]) -> float:
         return self.receiver.snr(sum((signal.profile for signal in signals[1:]), signals[0].profile))

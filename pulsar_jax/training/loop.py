@@ -31,6 +31,9 @@ def run_to_end(trainer: Trainer, workdir: Workdir) -> None:
         state, history = workdir.restore(first, trainer.blank_state())
         trainer.adopt(state)
         log.info("resuming from step %d" if trainer.active(first) else "training finished at step %d", first)
+        if trainer.active(first) and not workdir.began_on(trainer.splits.describe()):
+            log.warning("the simulated survey has changed since this run began; it goes on with today's")
+            trainer.revalidate_best()
     else:
         trainer.start()
 

@@ -165,6 +165,13 @@ class Trainer:
         self.state["loss_sums"] = self._zero_loss_sums()
         return record
 
+    def revalidate_best(self) -> None:
+        """After a change of validation data, so that later epochs are compared fairly."""
+        for name, best in self.state["best"].items():
+            best["logits"] = hosts.from_first(
+                part_logits(self.networks[name], best["params"], self._validation)
+            )
+
     def _merit(self, logits: np.ndarray, epoch: int) -> tuple[float, ...]:
         return MERITS[self.config["keep"]](
             *balanced_accuracy_and_loss(logits, self._validation.labels), epoch

@@ -8,6 +8,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from pulsar_jax import checkpoint
 from pulsar_jax.data.signatures import same_fingerprints
 from pulsar_jax.errors import InputError
@@ -47,14 +49,16 @@ class Workdir:
             lock(file, self.path)
             self.check_config(config)
             if not (stored := self._stored_run()):
-                write_json(
-                    self.path / _RUN_FILE, {"format_version": FORMAT_VERSION, "config": config, "data": data}
-                )
-            elif stored["data"]["counts"] != data["counts"] or not same_fingerprints(
-                stored["data"]["fingerprint"], data["fingerprint"]
-            ):
+                run = {"format_version": FORMAT_VERSION, "config": config, "data": data}
+                write_json(self.path / _RUN_FILE, run)
+            elif not _same_files(stored["data"], data):
                 raise self._refusal("a run on other data or labels")
             yield
+
+    def began_on(self, data: Mapping[str, Any]) -> bool:
+        """False for a run that began on an earlier release's simulated survey."""
+        stored = self._stored_run()
+        return not stored or same_fingerprints(stored["data"]["fingerprint"], data["fingerprint"])
 
     def save(self, step: int, state: Any, history: list[dict[str, Any]]) -> None:
         """The log goes first: a restore cuts it back to its checkpoint."""
@@ -96,3 +100,17 @@ class Workdir:
 
     def _refusal(self, contents: str) -> InputError:
         return InputError(f"{self.path} holds {contents}: choose another --workdir")
+
+
+def _same_files(stored: Mapping[str, Any], given: Mapping[str, Any]) -> bool:
+    """Simulated parts may differ, since the simulator changes between releases."""
+    if (stored["simulated"], stored["counts"]) != (given["simulated"], given["counts"]):
+        return False
+    return same_fingerprints(_file_fingerprints(stored), _file_fingerprints(given))
+
+
+def _file_fingerprints(data: Mapping[str, Any]) -> np.ndarray:
+    """Zero for a simulated part. Those all share one fingerprint, and the first part is among them."""
+    fingerprints = np.array(data["fingerprint"])
+    is_simulated = data["simulated"] & (fingerprints == fingerprints[0]).all(axis=1, keepdims=True)
+    return np.where(is_simulated, 0, fingerprints)

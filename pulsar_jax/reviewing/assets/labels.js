@@ -62,8 +62,8 @@ class Labels {
     this.exported = true;
   }
 
-  #save({ key, cell }, label) {
-    const record = { label, cell, survey: page.survey };
+  #save({ key, loose_key, cell }, label) {
+    const record = { label, cell, loose_key, survey: page.survey };
     if (label) this.#records.set(key, record);
     else this.#records.delete(key);
     this.exported = false;
@@ -83,6 +83,19 @@ class Labels {
           .filter(([key, record]) => this.#onPage.has(key) || record.survey === page.survey),
       );
     });
+    this.#findKeysOfUnreadFiles();
+  }
+
+  /** A key comes from the file's content, so one that has gone takes the key of the label that fits it. */
+  #findKeysOfUnreadFiles() {
+    for (const candidate of candidates.filter((each) => !each.plots && !this.of(each))) {
+      const fits = ([key, { cell, loose_key }]) =>
+        !this.#onPage.has(key) && (cell === candidate.cell || loose_key === candidate.loose_key);
+      const found = [...this.#records].filter(fits);
+      if (found.length !== 1) continue;
+      candidate.key = found[0][0];
+      this.#onPage.add(candidate.key);
+    }
   }
 
   /** Storage may be full, or forbidden. */
