@@ -44,7 +44,7 @@ def load_all(paths: list[Path], recipe: str | None) -> None:
 
 def load_singly(paths: list[Path]) -> None:
     for path in paths:
-        pulsar_jax.extract_features(pulsar_jax.read(path), "matched")
+        pulsar_jax.extract_features(pulsar_jax.read(path), "weighted")
 
 
 def time_formats(files: dict[str, list[Path]]) -> dict[str, object]:

@@ -1,4 +1,4 @@
-"""The real candidates under $PULSAR_JAX_DATA, which are the default model's development set."""
+"""The labelled candidates under $PULSAR_JAX_DATA, which are the default model's development sets."""
 
 import csv
 import dataclasses
@@ -13,22 +13,31 @@ class RealSet:
     """`groups` is equal for detections of one pulsar, and different for every other candidate."""
 
     root: Path
-    names: list[str]
+    folder: str
+    rows: list[dict[str, str]]
     labels: np.ndarray
     groups: np.ndarray
 
     @property
+    def names(self) -> list[str]:
+        return [row["path"] for row in self.rows]
+
+    @property
     def paths(self) -> list[Path]:
-        return [self.root / "real" / name for name in self.names]
+        return [self.root / self.folder / name for name in self.names]
+
+    def column(self, name: str) -> np.ndarray:
+        return np.array([row[name] for row in self.rows])
 
 
-def load_real_set() -> RealSet:
+def load_real_set(folder: str = "real") -> RealSet:
+    """`folder` is real, discoveries or searched."""
     if not os.environ.get("PULSAR_JAX_DATA"):
         raise SystemExit("set PULSAR_JAX_DATA to the folder that holds real/ and expected/")
     root = Path(os.environ["PULSAR_JAX_DATA"]).resolve()
-    rows = read_rows(root / "real/labels.csv")
+    rows = read_rows(root / folder / "labels.csv")
     groups = np.unique([row["pulsar"] or row["path"] for row in rows], return_inverse=True)[1]
-    return RealSet(root, [row["path"] for row in rows], np.array([int(row["label"]) for row in rows]), groups)
+    return RealSet(root, folder, rows, np.array([int(row["label"]) for row in rows]), groups)
 
 
 def read_rows(path: Path) -> list[dict[str, str]]:

@@ -21,7 +21,7 @@ def main() -> None:
     flags = parser.parse_args()
     calls = {
         "candidates": lambda: list(map_in_order(draw_block, range(0, flags.count, 100), parallel=True)),
-        "with features": lambda: SimulatedSurvey(0, [flags.count], 0.5, "matched").draw(
+        "with features": lambda: SimulatedSurvey(0, [flags.count], 0.5, "weighted").draw(
             np.arange(flags.count)
         ),
     }

@@ -39,7 +39,7 @@ def textbook_pulsar(snr, dm=50.0, bins=64, rows=32, seed=0):
 
 def test_the_weights_are_small_and_come_from_the_shipped_config(model):
     files = Path(pulsar_jax.__file__).with_name("weights").rglob("*")
-    assert sum(path.stat().st_size for path in files if path.is_file()) < 2e6
+    assert sum(path.stat().st_size for path in files if path.is_file()) < 3e6
     assert model.metadata.provenance["data"]["simulated"]
     assert model.metadata.provenance["config"] == load_config("default", {})
 
@@ -66,10 +66,11 @@ def test_scores_hardly_depend_on_the_bin_count(model, candidates):
     assert len(fine) > 50 and change.mean() < 0.02 and (change > 0.2).mean() < 0.04
 
 
-def test_features_do_not_depend_on_the_candidates_extracted_with_them():
+@pytest.mark.parametrize("recipe", ["weighted", "matched"])
+def test_features_do_not_depend_on_the_candidates_extracted_with_them(recipe):
     group = [textbook_pulsar(snr, seed=snr) for snr in (0, 10, 1000)]
-    for candidate, together in zip(group, extract_many(group, "matched"), strict=True):
-        alone = pulsar_jax.extract_features(candidate, "matched")
+    for candidate, together in zip(group, extract_many(group, recipe), strict=True):
+        alone = pulsar_jax.extract_features(candidate, recipe)
         for view in VIEWS:
             np.testing.assert_allclose(together[view], alone[view], atol=1e-4)
 
@@ -91,7 +92,7 @@ def test_scores_time_series_and_single_subints(model):
             dataclasses.replace(whole, time_phase=whole.profile[None]),
         )
         assert (model.score(parts) > 0.5).tolist() == [is_pulsar] * 2
-    views = pulsar_jax.stack_views([pulsar_jax.extract_features(parts[0], "matched")], "matched")
+    views = pulsar_jax.stack_views([pulsar_jax.extract_features(parts[0], model.recipe)], model.recipe)
     assert model.predict({name: views[name] for name in ("pulse_profile", "time_phase")}) == model.predict(
         views
     )

@@ -41,7 +41,7 @@ def test_learns_new_interference_from_labels_that_hold_no_pulsar(tmp_path):
     default, adapted = pulsar_jax.load_model(), pulsar_jax.load_model(tmp_path / "run")
     assert (default.score(combs) > 0.5).mean() > 0.5 and (adapted.score(combs) > 0.5).mean() < 0.1
     assert adapted.score(pulsars).min() > 0.5
-    unseen = SimulatedSurvey(5, [600], 1.0, "matched").views(np.arange(600))
+    unseen = SimulatedSurvey(5, [600], 1.0, default.recipe).views(np.arange(600))
     before, after = (np.mean(model.predict(unseen) > 0.5) for model in (default, adapted))
     assert after > before - 0.03
 

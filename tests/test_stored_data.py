@@ -55,6 +55,10 @@ def test_its_scores_are_evaluated_and_reviewed(tmp_path):
     run("review", "scores.csv", f"--output={tmp_path}/page.html", cwd=RELEASE)
     page = (tmp_path / "page.html").read_text()
     assert all(path.name in page for path in PATHS)
+    # A browser holds that release's labels under these keys.
+    assert '"survey":"61bb14f81a3356c8cef0"' in page
+    for key in ("8ac715ea0632d59690f8", "8311d595adfa415c75ad", "02e484a773ba6cd636fb"):
+        assert f'"key":"{key}"' in page
 
 
 def test_its_interrupted_workdir_scores_and_then_ends_as_it_would_have(tmp_path):
