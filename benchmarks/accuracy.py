@@ -7,8 +7,8 @@ Intervals are 95%, from resampling by pulsar.
 from collections.abc import Mapping
 
 import numpy as np
-from real_set import RealSet, load_real_set, read_rows
-from timing import parser_for, save_results
+from helpers.real_set import RealSet, load_real_set, read_rows
+from helpers.timing import parser_for, save_results
 
 import pulsar_jax
 from pulsar_jax.evaluation.intervals import resample_weights

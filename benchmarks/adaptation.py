@@ -13,15 +13,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from real_set import load_real_set
+from helpers.real_set import load_real_set
+from helpers.timing import parser_for, save_results
+from helpers.unfamiliar_survey import write_npz_survey
 from sklearn.metrics import average_precision_score
 from sklearn.model_selection import StratifiedGroupKFold
-from timing import parser_for, save_results
-from unfamiliar_survey import write_npz_survey
 
 import pulsar_jax
-from pulsar_jax.evaluation.scores_file import read_scores
 from pulsar_jax.reviewing.picking import PICKS
+from pulsar_jax.tables.reading import read_scores
 
 LABELS = 100
 

@@ -1,16 +1,18 @@
 """The CCNN paper's table 1: both CCNNs and their mean, with and without made-up negatives, beside PICS."""
 
+import dataclasses
 import functools
 from collections.abc import Mapping
 from pathlib import Path
 
-import experiment
 import numpy as np
-from comparators import pics_logits
+from helpers import experiment
+from peers.pics import pics_logits
 
-from pulsar_jax.data.splits import Splits, load_splits
+from pulsar_jax.datasets.splits import Splits, load_splits
 from pulsar_jax.features import VIEWS
-from pulsar_jax.training.config import Config, load_config
+from pulsar_jax.training.config import Config
+from pulsar_jax.training.config_file import load_config
 
 _COLUMNS = ("accuracy", "precision", "recall", "f_score", "average_precision")
 _NAMES = {"h": "H-CCNN", "v": "V-CCNN", "combined": "H-CCNN + V-CCNN"}
@@ -21,8 +23,10 @@ def ccnn(config: Config, splits: Splits, workdir: Path) -> Mapping[str, np.ndarr
 
 
 def pics(name: str, config: Config, splits: Splits, workdir: Path) -> Mapping[str, np.ndarray]:
-    shared = {field: str(config[field]) for field in ("seed", "epochs", "batch_size", "keep", "patience")}
-    return {name: pics_logits(splits, workdir, name == "PICS-ResNet", shared)}
+    shared = {
+        field: str(getattr(config, field)) for field in ("seed", "epochs", "batch_size", "keep", "patience")
+    }
+    return {name: pics_logits(splits, name == "PICS-ResNet", shared)}
 
 
 def main() -> None:
@@ -31,15 +35,16 @@ def main() -> None:
     config = load_config("ccnn", overrides)
     # PICS has its own features.
     splits, for_pics = (
-        load_splits(sources, config | {"recipe": recipe}, VIEWS) for recipe in ("ccnn", "sgan")
+        load_splits(sources, dataclasses.replace(config.data, recipe=recipe), VIEWS)
+        for recipe in ("ccnn", "sgan")
     )
     results = {}
     for name in ("PICS", "PICS-ResNet"):
         results |= experiment.trial(
             flags.output / name, for_pics.test, functools.partial(pics, name, config, for_pics)
         )
-    for share in (config["made_up_share"], 0.0):
-        run = functools.partial(ccnn, config | {"made_up_share": share}, splits)
+    for share in (config.made_up_share, 0.0):
+        run = functools.partial(ccnn, dataclasses.replace(config, made_up_share=share), splits)
         result = experiment.trial(flags.output / f"ccnn_{share}", splits.test, run)
         suffix = "" if share else ", no made-up negatives"
         results |= {name + suffix: result[key] for key, name in _NAMES.items()}
@@ -49,7 +54,7 @@ def main() -> None:
         for name, result in results.items()
     ]
     origin = "Simulated survey" if splits.test.simulated else ", ".join(sources.data)
-    title = f"{origin}; branches of widths {config['networks']['h']['options']['channels'][0]}"
+    title = f"{origin}; branches of widths {config.networks['h'].options['channels'][0]}"
     experiment.write_table(flags.output / "table.md", title, ["model", *_COLUMNS, "missed"], rows)
 
 

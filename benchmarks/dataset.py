@@ -15,11 +15,11 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from subjects import simulated_views
-from timing import parser_for, resident_bytes, save_results, seconds
+from helpers.subjects import simulated_views
+from helpers.timing import parser_for, resident_bytes, save_results, seconds
 
-from pulsar_jax.data.extracted import Block, write_dataset
-from pulsar_jax.data.labels import UNLABELLED
+from pulsar_jax.datasets.extracted import Records, write_dataset
+from pulsar_jax.tables.labels import UNLABELLED
 from pulsar_jax.training.workdir import Workdir
 
 _BLOCK = 500
@@ -27,13 +27,13 @@ _LABELLED_SHARE = 0.2
 _TRAINING_S = 30
 
 
-def blocks(count: int) -> Iterator[Block]:
+def blocks(count: int) -> Iterator[Records]:
     views, rng = simulated_views("sgan", _BLOCK), np.random.default_rng(0)
     for start in range(0, count, _BLOCK):
         noisy = {name: values + rng.random(values.shape, np.float32) for name, values in views.items()}
         rows = range(start, min(count, start + _BLOCK))
         labels = [row % 2 if row < _LABELLED_SHARE * count else UNLABELLED for row in rows]
-        yield list(map(str, rows)), noisy, labels
+        yield Records(list(map(str, rows)), noisy, labels)
 
 
 def train_briefly(dataset: Path, workdir: Workdir, config: str) -> dict[str, float]:

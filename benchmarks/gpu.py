@@ -9,9 +9,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from timing import parser_for, save_results
+from helpers.timing import parser_for, save_results
 
-from pulsar_jax.training.config import flatten
+from pulsar_jax.training.config_file import flatten
 
 _REHEARSAL = {
     "inference": ["--batches", "2", "--count", "8", "--on_device", "--dtypes", "float32", "bfloat16"],

@@ -10,12 +10,13 @@ import itertools
 from collections.abc import Mapping
 from pathlib import Path
 
-import experiment
 import numpy as np
+from helpers import experiment
 
-from pulsar_jax.data.splits import Splits, load_splits
-from pulsar_jax.models import build_ensemble
-from pulsar_jax.training.config import Config, load_config
+from pulsar_jax.datasets.splits import Splits, load_splits
+from pulsar_jax.model.ensemble import build_ensemble
+from pulsar_jax.training.config import Config
+from pulsar_jax.training.config_file import load_config
 
 
 def run(config: Config, splits: Splits, workdir: Path) -> Mapping[str, np.ndarray]:
@@ -31,17 +32,17 @@ def main() -> None:
     sources, overrides = experiment.setup(flags)
     base, fields = load_config(flags.config, overrides), [field for field, *_ in flags.grid]
     # The validation data stop each training early, and so take no part in the folds that judge it.
-    pool = load_splits(sources, base, build_ensemble(base["networks"]).views)
-    fold_of, rows = pool.labelled.folds(flags.folds, base["seed"]), []
+    pool = load_splits(sources, base.data, build_ensemble(base.network_specs).views)
+    rounds = pool.labelled.cross_validation_rounds(flags.folds, base.seed)
+    rows = []
     for number, values in enumerate(itertools.product(*(values for _, *values in flags.grid))):
         config, scores = load_config(flags.config, overrides | dict(zip(fields, values, strict=True))), []
-        for fold in range(flags.folds):
-            held = fold_of == fold
+        for turn, held in enumerate(rounds):
             splits = dataclasses.replace(
                 pool, labelled=pool.labelled.subset(~held), test=pool.labelled.subset(held)
             )
             result = experiment.trial(
-                flags.output / f"{number}_{fold}", splits.test, functools.partial(run, config, splits)
+                flags.output / f"{number}_{turn}", splits.test, functools.partial(run, config, splits)
             )
             scores.append(result["model"]["f_score"] or 0.0)
         rows.append([*values, f"{np.mean(scores):.3f}", f"{np.std(scores):.3f}"])

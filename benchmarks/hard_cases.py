@@ -9,14 +9,14 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
-from real_set import load_real_set
+from helpers.real_set import load_real_set
+from helpers.timing import parser_for, save_results
 from sklearn.metrics import average_precision_score
-from timing import parser_for, save_results
 
 import pulsar_jax
 from pulsar_jax import Candidate
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests/helpers"))
 import cubes
 
 Figures = dict[str, str]

@@ -12,12 +12,13 @@ from typing import Any
 
 import jax
 import numpy as np
-import peers
-from subjects import configure, simulated_views, untrained_model
-from timing import parser_for, save_results, time_side_by_side
+from helpers.subjects import configure, simulated_views, untrained_model
+from helpers.timing import parser_for, save_results, time_side_by_side
+from peers import scorers
 
-from pulsar_jax import Model, devices, load_model
+from pulsar_jax import Model, load_model
 from pulsar_jax.features import Batch
+from pulsar_jax.runtime import devices
 
 _CONFIGS = {"SGAN": "sgan_full", "H-CCNN": "h_ccnn", "V-CCNN": "v_ccnn"}
 _SURVEY = 40_000_000
@@ -31,7 +32,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--batches", nargs="*", type=int, default=[1, 256, 20_000])
     parser.add_argument("--dtypes", nargs="+", default=["float32"] if cpu else ["float32", "bfloat16"])
     usual = ["Keras", "ONNX Runtime"] if cpu else ["PyTorch"]
-    parser.add_argument("--peers", nargs="*", choices=peers.MODULES, default=usual)
+    parser.add_argument("--peers", nargs="*", choices=scorers.MODULES, default=usual)
     parser.add_argument("--count", type=int, default=512 if cpu else 20_000, help="candidates, beside peers")
     parser.add_argument("--on_device", action="store_true", default=not cpu, help="as well as with transfer")
     return parser.parse_args()
@@ -62,23 +63,26 @@ def time_batches(name: str, model: Model, flags: argparse.Namespace) -> dict[str
     return results
 
 
-def time_peers(name: str, model: Model, dtype: str, flags: argparse.Namespace) -> dict[str, Any]:
-    views = simulated_views(model.recipe, flags.count)
+def time_peers(name: str, model: Model, dtype: str, count: int, flags: argparse.Namespace) -> dict[str, Any]:
+    views = simulated_views(model.recipe, count)
     calls = {name: our_calls(model, views, flags.on_device)[""]}
-    ours, differences = calls[name](), {name: 0.0}
+    # Agreement is judged against the logits' spread, which one candidate lacks.
+    sample = simulated_views(model.recipe, max(count, 16))
+    ours = model.logits(sample)
+    differences = {name: 0.0}
     for runtime in flags.peers:
-        peer = peers.build(runtime, model, dtype)
-        size = peer.best_batch(views)
+        peer = scorers.build(runtime, model, dtype)
+        size = peer.best_batch(views) if count > 1 else 1
         label, exact = f"  {runtime}, batch {size}", devices.on_cpu() and dtype == "float32"
         calls[label] = peer.call(views, size)
-        differences[label] = peers.require_agreement(runtime, calls[label](), ours, exact)
+        theirs = peer.call(sample, size)()
+        differences[label] = scorers.require_agreement(runtime, theirs, ours, exact)
     timings = time_side_by_side(calls, pause_s=0.3)
     for label, timing in timings.items():
         ratio = f"{timing.median / timings[name].median:6.2f}x{differences[label]:>14.0e}" * (label != name)
-        print(f"{label:<32}{timing.describe(flags.count):<36}{ratio}")
+        print(f"{label:<32}{timing.describe(count):<36}{ratio}")
     return {
-        label.strip(): dataclasses.asdict(timing)
-        | {"candidates": flags.count, "difference": differences[label]}
+        label.strip(): dataclasses.asdict(timing) | {"candidates": count, "difference": differences[label]}
         for label, timing in timings.items()
     }
 
@@ -95,11 +99,12 @@ def main() -> None:
     print(f"{'SGAN paper, on a P100':<32}{20_000:>7,}{2e7 * _PAPER_S:>12,.0f}{1e3 * _PAPER_S:>22}", end="")
     print(f"{_PAPER_S * _SURVEY / 3600:>15.0f}")
     results = {label: time_batches(label, model, flags) for label, (_, model, _) in models.items()}
-    flags.peers = peers.installed(flags.peers)
+    flags.peers = scorers.installed(flags.peers)
     print(f"\n{'':<32}{'candidates a second (range)':<35}our lead    difference")
     for label, (name, model, dtype) in models.items():
         if flags.peers and name in _CONFIGS:
-            results[label]["beside peers"] = time_peers(label, model, dtype, flags)
+            results[label]["beside peers"] = time_peers(label, model, dtype, flags.count, flags)
+            results[label]["one, beside peers"] = time_peers(f"{label}, one", model, dtype, 1, flags)
     save_results(flags.output, results)
 
 

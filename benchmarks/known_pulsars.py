@@ -5,8 +5,8 @@ import time
 from collections.abc import Iterator
 
 import numpy as np
-from real_set import load_real_set, read_rows
-from timing import parser_for, save_results
+from helpers.real_set import load_real_set, read_rows
+from helpers.timing import parser_for, save_results
 
 import pulsar_jax
 from pulsar_jax.matching import Catalogue, Signals, group_repeats, match_known, read_catalogue

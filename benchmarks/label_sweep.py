@@ -11,17 +11,18 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import experiment
 import numpy as np
-from comparators import pics_logits
+from helpers import experiment
 from matplotlib.figure import Figure
+from peers.pics import pics_logits
 
-from pulsar_jax.data.part import Part
-from pulsar_jax.data.splits import Splits, load_splits
+from pulsar_jax.datasets.part import Part
+from pulsar_jax.datasets.splits import Splits, load_splits
 from pulsar_jax.evaluation.metrics import TITLES
 from pulsar_jax.features import VIEWS
-from pulsar_jax.output import save_figure
-from pulsar_jax.training.config import Config, load_config
+from pulsar_jax.runtime.files import save_figure
+from pulsar_jax.training.config import Config, NetworkSettings
+from pulsar_jax.training.config_file import load_config
 
 _METHODS = ("PICS", "baseline", "discriminator", "SGAN")
 _VALIDATION_SHARE = 0.3
@@ -50,15 +51,20 @@ def draw_splits(pool: Splits, labelled: int, unlabelled: int, draw: int, extra_v
 
 
 def run(method: str, sgan: Config, splits: Splits, workdir: Path) -> Mapping[str, np.ndarray]:
-    shared = {field: str(sgan[field]) for field in ("seed", "epochs", "steps_per_epoch", "batch_size")}
+    shared = {
+        field: str(getattr(sgan, field)) for field in ("seed", "epochs", "steps_per_epoch", "batch_size")
+    }
     if method == "PICS":
-        return {"combined": pics_logits(splits, workdir, residual=False, overrides=shared)}
+        return {"combined": pics_logits(splits, residual=False, overrides=shared)}
     config = sgan if method == "SGAN" else load_config("supervised", shared)
     if method == "discriminator":
-        config["networks"] = sgan["networks"]
+        config = dataclasses.replace(config, networks=sgan.networks)
     elif method == "baseline":  # as narrow as the SGAN
-        for view in ("time_phase", "freq_phase"):
-            config["networks"][view]["options"] = sgan["networks"][view]["options"] | {"kernel_size": 3}
+        panels = {
+            view: NetworkSettings("sgan_discriminator", sgan.networks[view].options | {"kernel_size": 3})
+            for view in ("time_phase", "freq_phase")
+        }
+        config = dataclasses.replace(config, networks=config.networks | panels)
     return experiment.all_logits(experiment.train(config, splits, workdir), splits.test)
 
 
@@ -103,7 +109,7 @@ def main() -> None:
     sizes = {"labelled": 5 * max(flags.labelled), "unlabelled": 2 * max(flags.unlabelled), "validation": 2000}
     defaults = {"steps_per_epoch": "64", **{f"simulation.{part}": str(size) for part, size in sizes.items()}}
     config = load_config(flags.config, defaults | overrides)
-    pool, results = load_splits(sources, config, VIEWS), Results()
+    pool, results = load_splits(sources, config.data, VIEWS), Results()
 
     methods = [
         (name, count) for name in flags.methods for count in (flags.unlabelled if name == "SGAN" else [0])
@@ -114,12 +120,14 @@ def main() -> None:
         splits = draw_splits(pool, labelled, unlabelled, draw, flags.extra_validation)
         directory = flags.output / f"{method}_{labelled}_{unlabelled}_{draw}"
         result = experiment.trial(
-            directory, pool.test, functools.partial(run, method, config | {"seed": draw}, splits)
+            directory,
+            pool.test,
+            functools.partial(run, method, dataclasses.replace(config, seed=draw), splits),
         )
         name = f"SGAN, {unlabelled} unlabelled" if method == "SGAN" else method
         results.setdefault((name, labelled), []).append(result)
 
-    widths = config["networks"]["time_phase"]["options"]["channels"]
+    widths = config.networks["time_phase"].options["channels"]
     origin = "Simulated survey" if pool.test.simulated else ", ".join(sources.data)
     title = f"{origin}; panel networks of widths {widths}"
     rows = []

@@ -14,12 +14,12 @@ import time
 from pathlib import Path
 
 import psutil
+from helpers.timing import parser_for, resident_bytes, save_results, time_side_by_side
 from threadpoolctl import threadpool_limits
-from timing import parser_for, resident_bytes, save_results, time_side_by_side
 
 import pulsar_jax
-from pulsar_jax.data.loading import in_blocks, load_blocks
 from pulsar_jax.features import RECIPE_NAMES
+from pulsar_jax.inputs.loading import in_blocks, load_blocks
 from pulsar_jax.simulation.files import write_survey
 
 _REAL_FILES = {

@@ -1,8 +1,8 @@
 """How far bfloat16 moves the real candidates' scores. They are found through $PULSAR_JAX_DATA."""
 
 import numpy as np
-from real_set import load_real_set
-from timing import parser_for, save_results
+from helpers.real_set import load_real_set
+from helpers.timing import parser_for, save_results
 
 from pulsar_jax import load_model
 

@@ -14,12 +14,12 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from helpers.timing import parser_for, save_results, seconds, time_side_by_side
 from playwright.sync_api import sync_playwright
-from timing import parser_for, save_results, seconds, time_side_by_side
 
-from pulsar_jax.data.loading import Row
-from pulsar_jax.scoring.layouts import LAYOUTS, Marks
+from pulsar_jax.inputs.loading import Row
 from pulsar_jax.simulation.files import write_survey
+from pulsar_jax.tables.layouts import LAYOUTS, Marks
 
 _CANDIDATES = 1000
 _KEY_PRESSES = 200

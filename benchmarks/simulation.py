@@ -3,11 +3,11 @@
 import dataclasses
 
 import numpy as np
-from timing import parser_for, save_results, time_side_by_side
+from helpers.timing import parser_for, save_results, time_side_by_side
 
-from pulsar_jax.data.simulated import SimulatedSurvey
+from pulsar_jax.datasets.simulated import SimulatedSurvey
+from pulsar_jax.runtime.workers import map_in_order
 from pulsar_jax.simulation import simulate
-from pulsar_jax.workers import map_in_order
 
 
 def draw_block(start: int) -> None:

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from pulsar_jax.errors import CandidateError, InputError
     from pulsar_jax.features import extract_features, stack_views
     from pulsar_jax.formats import read
-    from pulsar_jax.scoring.model import Model, load_model
+    from pulsar_jax.model.model import Model, load_model
 
 __all__ = [
     "Candidate",
@@ -26,9 +26,9 @@ _HOMES = {
     "Candidate": "candidate",
     "CandidateError": "errors",
     "InputError": "errors",
-    "Model": "scoring.model",
+    "Model": "model.model",
     "extract_features": "features",
-    "load_model": "scoring.model",
+    "load_model": "model.model",
     "read": "formats",
     "stack_views": "features",
 }

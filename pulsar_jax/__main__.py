@@ -4,7 +4,7 @@ import importlib
 import importlib.metadata
 import sys
 
-from pulsar_jax import cli
+from pulsar_jax.runtime import cli
 
 _COMMANDS = {
     "score": "rank candidate files",

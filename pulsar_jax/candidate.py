@@ -12,10 +12,6 @@ MAX_BINS = 16_384
 MAX_ROWS = 65_536
 MAX_PANEL_VALUES = 2**24
 
-# glibc returns each candidate's buffers to the kernel and faults them in again for the next, which
-# doubles the time to read one. Once it has seen a block this large freed, it keeps them.
-np.empty(2**24, np.uint8)
-
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class PrepfoldSearch:

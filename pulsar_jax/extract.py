@@ -7,8 +7,8 @@ example:
 import argparse
 from pathlib import Path
 
-from pulsar_jax import cli
 from pulsar_jax.features import RECIPE_NAMES
+from pulsar_jax.runtime import cli
 
 
 def parse(arguments: list[str]) -> argparse.Namespace:
@@ -22,7 +22,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
 
 
 def main(flags: argparse.Namespace) -> int:
-    from pulsar_jax.data.extracted import extract_dataset
+    from pulsar_jax.datasets.extracted import extract_dataset
 
     stored, unread = extract_dataset(flags.paths, flags.recipe, flags.labels, flags.output)
     cli.log.info("stored %d candidates in %s; %d could not be read", stored, flags.output, unread)

@@ -7,7 +7,7 @@ example:
 import argparse
 from pathlib import Path
 
-from pulsar_jax import cli
+from pulsar_jax.runtime import cli
 
 
 def parse(arguments: list[str]) -> argparse.Namespace:
@@ -20,7 +20,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
 
 
 def main(flags: argparse.Namespace) -> int:
-    from pulsar_jax.keras_import.convert import import_files
+    from pulsar_jax.model.keras_import.convert import import_files
 
     names = import_files(flags.files, flags.output)
     cli.log.info("imported %s; score with --model=%s", ", ".join(names), flags.output)

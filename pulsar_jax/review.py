@@ -10,7 +10,7 @@ examples:
 
 import argparse
 
-from pulsar_jax import cli
+from pulsar_jax.runtime import cli
 
 _DEFAULT_COUNTS = {"best": 1000, "informative": 100}
 _MAX_COUNT = 5000

@@ -9,8 +9,8 @@ example:
 import argparse
 import re
 
-from pulsar_jax import cli
-from pulsar_jax.scoring.layouts import LAYOUTS
+from pulsar_jax.runtime import cli
+from pulsar_jax.tables.layouts import LAYOUTS
 
 
 def parse(arguments: list[str]) -> argparse.Namespace:

@@ -7,7 +7,7 @@ example:
 import argparse
 from pathlib import Path
 
-from pulsar_jax import cli
+from pulsar_jax.runtime import cli
 
 
 def parse(arguments: list[str]) -> argparse.Namespace:

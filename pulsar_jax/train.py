@@ -11,7 +11,7 @@ import argparse
 import contextlib
 from pathlib import Path
 
-from pulsar_jax import cli
+from pulsar_jax.runtime import cli
 
 
 def parse(arguments: list[str]) -> argparse.Namespace:
@@ -42,9 +42,9 @@ def parse(arguments: list[str]) -> argparse.Namespace:
 
 
 def main(flags: argparse.Namespace) -> int:
-    from pulsar_jax import devices, hosts
-    from pulsar_jax.data.splits import Sources
-    from pulsar_jax.training.config import load_config
+    from pulsar_jax.datasets.splits import Sources
+    from pulsar_jax.runtime import devices, processes
+    from pulsar_jax.training.config_file import load_config
     from pulsar_jax.training.run import train_and_evaluate
 
     config = load_config(flags.config, flags.overrides)
@@ -52,7 +52,7 @@ def main(flags: argparse.Namespace) -> int:
     place = flags.coordinator, flags.processes, flags.process_id
     sources = Sources(flags.data, flags.validation_data, flags.test_data, flags.labels)
     workdir = flags.workdir or Path("runs", Path(flags.config).stem)
-    with hosts.joined(*place) if flags.distributed or set(place) != {None} else contextlib.nullcontext():
+    with processes.joined(*place) if flags.distributed or set(place) != {None} else contextlib.nullcontext():
         print(train_and_evaluate(config, workdir, sources, flags.init), end="")
     return 0
 

@@ -9,7 +9,7 @@ from commands import read_rows, run
 from fixtures.release_0_1_0.write import TRAINING
 
 import pulsar_jax
-from pulsar_jax.data.extracted import read_dataset
+from pulsar_jax.datasets.extracted import Dataset
 from pulsar_jax.features import VIEWS
 
 RELEASE = Path(__file__).parent / "fixtures/release_0_1_0"
@@ -25,7 +25,7 @@ def views_of(paths, recipe):
 
 @pytest.fixture(scope="module")
 def stored_views():
-    ((names, views, labels),) = read_dataset(str(RELEASE / "dataset"), "matched")
+    ((names, views, labels),) = Dataset(str(RELEASE / "dataset"), "matched").blocks()
     assert names == [f"candidates/{path.name}" for path in PATHS]
     assert labels == [0, 1] * 8
     return views

@@ -23,7 +23,8 @@ def intervals(outcomes: Outcomes, groups: np.ndarray) -> dict[str, tuple[float, 
     wilson = {name: wilson_interval(*counts) for name, counts in proportions(*outcomes.confusion()).items()}
     result = {}
     for name in TITLES:
-        if values := [draw[name] for draw in draws if not math.isnan(draw[name])]:
+        values = [draw[name] for draw in draws if not math.isnan(draw[name])]
+        if values:
             ends = [*np.percentile(values, (2.5, 97.5)).tolist(), *wilson.get(name, ())]
             if min(ends) < max(ends):
                 result[name] = (min(ends), max(ends))

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from pulsar_jax.evaluation.intervals import wilson_interval
 from pulsar_jax.evaluation.metrics import Outcomes
-from pulsar_jax.output import save_figure
+from pulsar_jax.runtime.files import save_figure
 
 _MOST_QUANTILES = 10
 _LEAST_IN_A_QUANTILE = 10

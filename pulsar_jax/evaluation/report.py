@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from pulsar_jax.data.join import label_values, match_labels
-from pulsar_jax.data.labels import UNLABELLED, read_labels
 from pulsar_jax.errors import InputError
 from pulsar_jax.evaluation.intervals import intervals
 from pulsar_jax.evaluation.metrics import CONFUSION, TITLES, Outcomes, metrics, threshold_for_recall
-from pulsar_jax.evaluation.scores_file import read_scores
-from pulsar_jax.output import write_json
-from pulsar_jax.scoring.layouts import probability
+from pulsar_jax.runtime.files import write_json
+from pulsar_jax.tables.join import label_values, match_labels
+from pulsar_jax.tables.labels import UNLABELLED, read_labels
+from pulsar_jax.tables.reading import read_scores
+from pulsar_jax.tables.scores import probability
 
 
 def evaluate_files(
@@ -26,8 +26,8 @@ def evaluate_files(
     output: Path | None,
 ) -> str:
     scores = read_scores(score_files)
-    matched, unmatched = match_labels(read_labels(label_sources), scores.paths)
-    labels, scored = label_values(matched, len(scores.paths)), ~np.isnan(scores.score)
+    matched, unmatched = match_labels(read_labels(label_sources), scores.path.tolist())
+    labels, scored = label_values(matched, len(scores)), scores.scored
     used = np.flatnonzero(scored & (labels != UNLABELLED))
     if not used.size:
         raise InputError(f"no candidate in {', '.join(score_files)} has both a score and a label")
@@ -52,7 +52,8 @@ def evaluate_files(
         write_json(output / "metrics.json", result)
         plots.save_precision_recall(outcomes, output / "precision_recall.png")
         properties = {"S/N": scores.snr, "duty cycle": scores.duty_cycle, "period (ms)": scores.period_ms}
-        if known := {name: values[used] for name, values in properties.items() if (values[used] > 0).any()}:
+        known = {name: values[used] for name, values in properties.items() if (values[used] > 0).any()}
+        if known:
             plots.save_rates_by_quantile(outcomes, known, output / "rates_by_quantile.png")
     return format_summary(result)
 
@@ -83,12 +84,14 @@ def format_summary(result: dict[str, Any]) -> str:
         value, ends = result[name], result.get("intervals", {}).get(name)
         interval = "  (95%: {:.3f} to {:.3f})".format(*ends) if ends and value is not None else ""
         lines.append(f"  {title:<21}" + ("undefined" if value is None else f"{value:.3f}") + interval)
-    if suggestion := result.get("for_wanted_recall"):
+    suggestion = result.get("for_wanted_recall")
+    if suggestion:
         lines.append(
             "for a recall of {wanted_recall:g} here, use --threshold={threshold}: "
             "{false_negatives} missed, {false_positives} false positives".format(**suggestion)
         )
-    if left_out := result.get("left_out"):
+    left_out = result.get("left_out")
+    if left_out:
         lines.append(
             "left out: {unscored} unscored ({unscored_pulsars} of them pulsars), {unlabelled} unlabelled, "
             "{labels_without_a_row} labels without a row".format(**left_out)

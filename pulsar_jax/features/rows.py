@@ -5,7 +5,7 @@ import functools
 
 import numpy as np
 
-from pulsar_jax.loudness import clipping_gains
+from pulsar_jax.formats.loudness import clipping_gains
 
 ROWS = 32
 _LOUDEST = 16  # times the typical row's variance

@@ -10,7 +10,7 @@ from pulsar_jax.candidate import Candidate
 from pulsar_jax.features.harmonics import power, turn_basis
 from pulsar_jax.features.measured import Measured, in_given_order, measure
 from pulsar_jax.features.noise import Weighted
-from pulsar_jax.loudness import clipping_gains
+from pulsar_jax.formats.loudness import clipping_gains
 
 _BRIGHT = 20  # S/N
 _LOUDEST = 4  # times the typical row's variance

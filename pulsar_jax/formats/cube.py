@@ -9,7 +9,7 @@ import numpy as np
 from pulsar_jax.candidate import Candidate, check_panel_shape, check_unreadable_share
 from pulsar_jax.dispersion import rotate_left
 from pulsar_jax.errors import CandidateError
-from pulsar_jax.loudness import clipping_gains
+from pulsar_jax.formats.loudness import clipping_gains
 
 MAX_CUBE_VALUES = 2**30
 MAX_CUBE_PROFILES = 2**23

@@ -48,7 +48,8 @@ def group_repeats(signals: Signals, rank: ArrayLike) -> np.ndarray:
 
 def _distinct(signals: Signals, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The first of each set of identical rows, in the same order, and which of those each row equals."""
-    values = np.column_stack([column[rows] for column in vars(signals).values()])
+    columns = signals.period_s, signals.dm, signals.ra_deg, signals.dec_deg
+    values = np.column_stack([column[rows] for column in columns])
     as_bytes = values.view((np.void, values.strides[0])).ravel()
     _, first, inverse = np.unique(as_bytes, return_index=True, return_inverse=True)
     in_order = np.sort(first)
@@ -152,7 +153,8 @@ def _find_leaders(neighbours: _Neighbours) -> np.ndarray:
                 leader_of[members], free[members] = claimant, False
         free[done:end] = False
         # Otherwise every later leader on a line would list its claimed signals again.
-        if (wasted := wasted + len(at) - len(available)) > len(neighbours.filed):
+        wasted += len(at) - len(available)
+        if wasted > len(neighbours.filed):
             neighbours.keep_only(free)
             wasted = 0
         done, stride = end, min(2 * (end - done), _LEADERS_AT_ONCE)

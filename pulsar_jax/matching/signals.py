@@ -20,13 +20,21 @@ class Signals:
     dec_deg: np.ndarray
 
     def __post_init__(self) -> None:
-        period_s, dm, ra_deg, dec_deg = columns = [np.asarray(each, float) for each in vars(self).values()]
-        if period_s.ndim != 1 or any(column.shape != period_s.shape for column in columns):
-            raise ValueError(f"signals need four arrays of one length, not {[c.shape for c in columns]}")
-        placed = is_known_position(ra_deg, dec_deg)
-        usable = (np.isfinite(period_s) & (period_s > 0), np.isfinite(dm), placed, placed)
-        for name, column, is_usable in zip(list(vars(self)), columns, usable, strict=True):
-            object.__setattr__(self, name, np.where(is_usable, column, np.nan))
+        columns = {
+            field.name: np.asarray(getattr(self, field.name), float) for field in dataclasses.fields(self)
+        }
+        shapes = [column.shape for column in columns.values()]
+        if len(shapes[0]) != 1 or len(set(shapes)) > 1:
+            raise ValueError(f"signals need four arrays of one length, not {shapes}")
+        placed = is_known_position(columns["ra_deg"], columns["dec_deg"])
+        usable = {
+            "period_s": np.isfinite(columns["period_s"]) & (columns["period_s"] > 0),
+            "dm": np.isfinite(columns["dm"]),
+            "ra_deg": placed,
+            "dec_deg": placed,
+        }
+        for name, column in columns.items():
+            object.__setattr__(self, name, np.where(usable[name], column, np.nan))
 
     def __len__(self) -> int:
         return len(self.period_s)

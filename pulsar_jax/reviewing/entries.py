@@ -10,16 +10,15 @@ from typing import Any
 import numpy as np
 
 from pulsar_jax import formats
-from pulsar_jax.data import sgan_arrays
-from pulsar_jax.data.loading import in_blocks
 from pulsar_jax.errors import CandidateError
-from pulsar_jax.evaluation.scores_file import Scores
 from pulsar_jax.features.snr import best_boxcar
-from pulsar_jax.output import progress
+from pulsar_jax.inputs import sgan_arrays
+from pulsar_jax.inputs.loading import in_blocks
 from pulsar_jax.reviewing.label_keys import contrast_of, label_key
-from pulsar_jax.reviewing.picking import log_odds
 from pulsar_jax.reviewing.plots import plots_of
-from pulsar_jax.workers import map_in_order
+from pulsar_jax.runtime.progress import progress
+from pulsar_jax.runtime.workers import map_in_order
+from pulsar_jax.tables.scores import Scores
 
 _WORTH_WORKERS = 512
 _SAME_PERIOD = 0.01  # loose enough for a spreadsheet's rounding
@@ -68,7 +67,7 @@ class Entry:
 
 def load_entries(scores: Scores, rows: np.ndarray) -> list[Entry]:
     """An entry for each row, whether or not its file can still be read."""
-    listed = list(map(functools.partial(_as_listed, scores), rows, log_odds(scores, rows)))
+    listed = list(map(functools.partial(_as_listed, scores), rows, scores.log_odds()[rows]))
     entries: list[Entry] = []
     with progress("drawing", len(rows)) as bar:
         for block in map_in_order(_read_block, in_blocks(listed), parallel=len(rows) >= _WORTH_WORKERS):
@@ -80,7 +79,7 @@ def load_entries(scores: Scores, rows: np.ndarray) -> list[Entry]:
 def _as_listed(scores: Scores, row: int, logit: float) -> Entry:
     known = Known(scores.known_pulsar[row], scores.known_harmonic[row], scores.known_basis[row])
     facts = scores.period_ms[row], scores.dm[row], scores.snr[row]
-    return Entry(scores.paths[row], scores.score[row], logit, *facts, known if known.pulsar else None)
+    return Entry(scores.path[row], scores.score[row], logit, *facts, known if known.pulsar else None)
 
 
 def _read_block(entries: Sequence[Entry]) -> Sequence[Entry]:

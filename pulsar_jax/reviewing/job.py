@@ -7,16 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
-from pulsar_jax.data.join import join_labels
-from pulsar_jax.data.labels import UNLABELLED, read_labels
 from pulsar_jax.errors import InputError
-from pulsar_jax.evaluation.scores_file import Scores, read_scores
 from pulsar_jax.matching import read_catalogue
-from pulsar_jax.output import atomic_open
 from pulsar_jax.reviewing.entries import load_entries
 from pulsar_jax.reviewing.marks import mark
 from pulsar_jax.reviewing.page import is_page, printable, render_page
 from pulsar_jax.reviewing.picking import PICKS
+from pulsar_jax.runtime.files import atomic_open
+from pulsar_jax.tables.join import join_labels
+from pulsar_jax.tables.labels import UNLABELLED, read_labels
+from pulsar_jax.tables.reading import read_scores
+from pulsar_jax.tables.scores import Scores
 
 _PROBLEMS_LOGGED = 10
 
@@ -40,15 +41,15 @@ def review_to_file(
         )
     mark(entries, catalogue)
     unscored = {
-        scores.paths[row]: f"not scored: {scores.error[row] or 'no cause is given'}"
-        for row in np.flatnonzero(np.isnan(scores.score))
+        scores.path[row]: f"not scored: {scores.error[row] or 'no cause is given'}"
+        for row in np.flatnonzero(~scores.scored)
     }
     with atomic_open(Path(output)) as file:
         file.write(render_page(entries, scores, files, pick, picked.unread | unscored))
     _log_problems(picked.unread | {entry.path: entry.problem for entry in entries if entry.problem})
     if unscored:
         log.warning("rows without a score, which the page lists apart: %d", len(unscored))
-    log.info("wrote %d of %d candidates: %s", len(entries), len(scores.paths), output)
+    log.info("wrote %d of %d candidates: %s", len(entries), len(scores), output)
     return len(unread)
 
 
@@ -63,9 +64,9 @@ def _check_output(output: str) -> None:
 
 
 def _eligible_rows(scores: Scores, files: Sequence[str], skip: Sequence[str]) -> np.ndarray:
-    eligible = ~np.isnan(scores.score)
+    eligible = scores.scored
     if skip:
-        eligible &= join_labels(read_labels(skip), scores.paths) == UNLABELLED
+        eligible &= join_labels(read_labels(skip), scores.path.tolist()) == UNLABELLED
     if not eligible.any():
         raise InputError(f"no candidate in {', '.join(files)} has a score{' and no label' if skip else ''}")
     return np.flatnonzero(eligible)

@@ -9,7 +9,7 @@ import numpy as np
 
 from pulsar_jax.candidate import Candidate
 from pulsar_jax.features.snr import boxcar_heights
-from pulsar_jax.output import TEXT
+from pulsar_jax.runtime.files import TEXT
 
 _MEDIAN_DIFFERENCE_PER_SIGMA = 0.6745 * np.sqrt(2)
 

@@ -4,22 +4,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pulsar_jax.matching import Catalogue, Signals, group_repeats, match_known
+from pulsar_jax.matching import Catalogue
 from pulsar_jax.reviewing.entries import Entry, Known
+from pulsar_jax.tables import marking
+from pulsar_jax.tables.scores import Scores
+
+_COLUMNS = ("path", "logit", "period_ms", "dm", "ra_deg", "dec_deg")
 
 
 def mark(entries: Sequence[Entry], catalogue: Catalogue | None) -> None:
-    """Groups are made afresh, as those in a scores file do not reach into other files.
-
-    Without a catalogue, the known pulsars stay as `score` marked them.
-    """
-    numbers = [(each.period_ms / 1e3, each.dm, each.ra_deg, each.dec_deg, each.logit) for each in entries]
-    *columns, logits = np.array(numbers).T
-    signals = Signals(*columns)
-    for entry, group in zip(entries, group_repeats(signals, logits).tolist(), strict=True):
-        entry.group = group or None
-    if catalogue is not None:
-        matches = match_known(signals, catalogue)
-        for entry, *known in zip(entries, matches.name, matches.harmonic, matches.basis, strict=True):
-            if entry.plots or not entry.known:  # `score` knew the position of a file that has since gone
-                entry.known = Known(*known) if known[0] else None
+    """Without a catalogue, the known pulsars stay as `score` marked them."""
+    table = Scores.of(**{name: [getattr(entry, name) for entry in entries] for name in _COLUMNS})
+    table = marking.mark(table, catalogue)
+    for row, entry in enumerate(entries):
+        entry.group = None if np.isnan(table.group[row]) else int(table.group[row])
+        # `score` knew the position of a file that has since gone.
+        if catalogue is not None and (entry.plots or not entry.known):
+            known = Known(table.known_pulsar[row], table.known_harmonic[row], table.known_basis[row])
+            entry.known = known if known.pulsar else None

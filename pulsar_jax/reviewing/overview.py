@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from pulsar_jax.evaluation.scores_file import Scores
 from pulsar_jax.reviewing.entries import Entry
 from pulsar_jax.reviewing.plots import image_of
+from pulsar_jax.tables.scores import Scores
 
 _ROWS, _COLUMNS = 56, 96
 _MARGIN = 0.1  # decades
@@ -22,7 +22,7 @@ def overview_of(scores: Scores, entries: Sequence[Entry]) -> dict[str, Any]:
     placed = np.isfinite(x + y)
     x_range = [x[placed].min() - _MARGIN, x[placed].max() + _MARGIN]
     y_range = [-_MARGIN, max(y[placed].max(), 1) + _MARGIN]
-    placed[len(scores.paths) :] = False
+    placed[len(scores) :] = False
     counts = np.histogram2d(y[placed], x[placed], (_ROWS, _COLUMNS), (y_range, x_range))[0]
     # One candidate is a faint mark, however few there are.
     backdrop = image_of(np.log1p(counts), 0, np.log1p(max(counts.max(), 20)))

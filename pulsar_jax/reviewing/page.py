@@ -13,12 +13,12 @@ from typing import Any
 
 import numpy as np
 
-from pulsar_jax.evaluation.scores_file import Scores
 from pulsar_jax.reviewing.entries import Entry
 from pulsar_jax.reviewing.label_keys import as_bytes, digest
 from pulsar_jax.reviewing.overview import overview_of
 from pulsar_jax.reviewing.plots import CURVE_STEPS, SHADES
-from pulsar_jax.scoring.layouts import csv_line, path_as_text
+from pulsar_jax.tables.cells import csv_line, path_as_text
+from pulsar_jax.tables.scores import Scores
 
 _SIGNATURE = b'<meta name="generator" content="pulsar-jax review">'
 # They share one scope, and each uses only those before it.
@@ -40,7 +40,7 @@ def render_page(
         "files": list(map(printable, files)),
         "survey": _survey_key(scores),
         "pick": pick,
-        "total": len(scores.paths),
+        "total": len(scores),
         "unshown": {
             "count": len(unshown),
             "first": [printable(f"{path}: {unshown[path]}") for path in listed],
@@ -85,7 +85,7 @@ def _survey_key(scores: Scores) -> str:
     periods = np.sort(scores.period_ms[np.isfinite(scores.period_ms)])
     if periods.size:
         return digest(periods.tobytes())
-    return digest(as_bytes("\0".join([os.getcwd(), *sorted(scores.paths)])))
+    return digest(as_bytes("\0".join([os.getcwd(), *sorted(scores.path)])))
 
 
 def _asset(name: str) -> str:

@@ -4,10 +4,9 @@ import dataclasses
 
 import numpy as np
 
-from pulsar_jax.data.loading import in_blocks, load_blocks
-from pulsar_jax.evaluation.scores_file import Scores
 from pulsar_jax.features import VIEWS
-from pulsar_jax.scoring.layouts import probability
+from pulsar_jax.inputs.loading import in_blocks, load_blocks
+from pulsar_jax.tables.scores import Scores, probability
 
 _SPARE = 1000  # how many more are read than are picked
 _COMPONENTS = 32
@@ -20,12 +19,6 @@ class Picked:
     unread: dict[str, str]  # why each file that was passed over could not be read
 
 
-def log_odds(scores: Scores, rows: np.ndarray) -> np.ndarray:
-    """From the score, in a layout that has no logit."""
-    score = np.clip(scores.score[rows], 1e-10, 1 - 1e-10)
-    return np.where(np.isfinite(scores.logit[rows]), scores.logit[rows], np.log(score / (1 - score)))
-
-
 def pick_best(scores: Scores, rows: np.ndarray, count: int) -> Picked:
     return Picked(_best_first(scores, rows)[:count], {})
 
@@ -34,10 +27,10 @@ def pick_informative(scores: Scores, rows: np.ndarray, count: int) -> Picked:
     """Draws doubtful candidates, clusters their views, and takes the most typical of each cluster."""
     if len(rows) <= count:
         return pick_best(scores, rows, count)
-    doubt = _doubt(log_odds(scores, rows))
+    doubt = _doubt(scores.log_odds()[rows])
     # A weighted draw, by Gumbel noise: in a large survey the most doubtful would all have one score.
     drawn = np.argsort(-np.log(doubt) - np.random.default_rng(0).gumbel(size=len(rows)))[: count + _SPARE]
-    blocks = list(load_blocks(in_blocks([scores.paths[row] for row in rows[drawn]]), "weighted"))
+    blocks = list(load_blocks(in_blocks([scores.path[row] for row in rows[drawn]]), "weighted"))
     loaded = [row for block in blocks for row in block.rows]
     chosen = drawn[[not row.error for row in loaded]]
     if len(chosen) > count:
@@ -47,7 +40,7 @@ def pick_informative(scores: Scores, rows: np.ndarray, count: int) -> Picked:
 
 
 def _best_first(scores: Scores, rows: np.ndarray) -> np.ndarray:
-    return rows[np.argsort(-log_odds(scores, rows), kind="stable")]
+    return rows[np.argsort(-scores.log_odds()[rows], kind="stable")]
 
 
 def _doubt(logits: np.ndarray) -> np.ndarray:

@@ -1,29 +1,32 @@
 """The `score` command's work: find inputs, score what the journal lacks, and write the result."""
 
 import contextlib
+import dataclasses
 import importlib.metadata
-import itertools
 import logging
 import math
 import os
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 
 from pulsar_jax import formats
-from pulsar_jax.data.inputs import find_candidates
-from pulsar_jax.data.labels import is_label_file
-from pulsar_jax.data.loading import Row, in_blocks, load_blocks
 from pulsar_jax.errors import InputError
-from pulsar_jax.matching import Catalogue, Signals, group_repeats, match_known, read_catalogue
-from pulsar_jax.model_metadata import FILE_NAME, Metadata, find_model
-from pulsar_jax.output import TEXT, atomic_open, progress
+from pulsar_jax.inputs.loading import in_blocks, load_blocks
+from pulsar_jax.inputs.paths import find_candidates
+from pulsar_jax.matching import Catalogue, read_catalogue
+from pulsar_jax.model.metadata import FILE_NAME, Metadata, find_model
+from pulsar_jax.runtime.files import TEXT, atomic_open
+from pulsar_jax.runtime.progress import progress
 from pulsar_jax.scoring.journal import Journal, block_key, journal_for
-from pulsar_jax.scoring.layouts import LAYOUTS, Layout, Marks
+from pulsar_jax.tables.labels import is_label_file
+from pulsar_jax.tables.layouts import LAYOUTS, write_scores
+from pulsar_jax.tables.marking import mark
+from pulsar_jax.tables.scores import Scores
 
 _ERRORS_LOGGED = 10
 
@@ -39,7 +42,8 @@ def score_to_file(
     catalogue_path: str | None = None,
 ) -> int:
     """Gives the number of inputs that were not scored."""
-    layout, (shard_index, shards) = LAYOUTS[layout_name], shard
+    layout = LAYOUTS[layout_name]
+    shard_index, shards = shard
     if catalogue_path is not None and not layout.has_marks:
         raise InputError(
             f"--format={layout_name} has no place for known pulsars: --catalogue needs --format=csv"
@@ -67,17 +71,19 @@ def score_to_file(
             else stack.enter_context(journal_for(Path(output)))
         )
         waiting = {key: block for key, block in zip(keys, blocks, strict=True) if key not in journal}
-        if done := len(paths) - sum(map(len, waiting.values())):
+        done = len(paths) - sum(map(len, waiting.values()))
+        if done:
             log.info("resuming: %d of %d are already scored", done, len(paths))
         _score_blocks(waiting, directory, metadata, journal)
-        marks = _mark(journal.rows(keys), catalogue, shard) if layout.has_marks else itertools.repeat(Marks())
+        scores = Scores.from_rows(journal.rows(keys))
+        if layout.has_marks:
+            scores = _marked(scores, catalogue, shard)
         with _open_stream(output) if is_stream else atomic_open(Path(output)) as file:
-            file.write(layout.header(metadata.name))
-            failed = _write_rows(zip(journal.rows(keys), marks, strict=False), layout, file)
-    log.info(
-        "scored %d of %d candidates%s", len(paths) - failed, len(paths), "" if is_stream else f": {output}"
-    )
-    return failed
+            written = write_scores(scores, file, layout_name, metadata.name)
+    _log_failures(scores, written)
+    succeeded = int(np.count_nonzero(written & scores.scored))
+    log.info("scored %d of %d candidates%s", succeeded, len(paths), "" if is_stream else f": {output}")
+    return len(paths) - succeeded
 
 
 def _check_output(output: str, inputs: Sequence[str]) -> bool:
@@ -107,16 +113,16 @@ def _score_blocks(
 ) -> None:
     # Workers start reading while this process imports JAX and compiles.
     with contextlib.closing(load_blocks(list(blocks.values()), metadata.recipe, metadata.needs)) as loaded:
-        from pulsar_jax import checkpoint, devices
-        from pulsar_jax.scoring.model import Model
+        from pulsar_jax.model import checkpoint
+        from pulsar_jax.model.model import Model
+        from pulsar_jax.runtime import devices
 
         devices.configure()
         model = Model(metadata, checkpoint.restore_params(directory, metadata))
         with progress("scoring", sum(map(len, blocks.values()))) as bar:
             for block, key in zip(loaded, blocks, strict=True):
-                for row, logit in zip(
-                    block.readable, model.unchecked_logits(block.views).tolist(), strict=True
-                ):
+                logits = model.unchecked_logits(block.views).tolist()
+                for row, logit in zip(block.readable, logits, strict=True):
                     if math.isfinite(logit):
                         row.logit = logit
                     else:
@@ -125,27 +131,20 @@ def _score_blocks(
                 bar.update(len(block.rows))
 
 
-def _mark(rows: Iterable[Row], catalogue: Catalogue | None, shard: tuple[int, int]) -> Iterator[Marks]:
-    numbers = ((row.period_s, row.dm, row.ra_deg, row.dec_deg, row.logit) for row in rows)
-    *columns, logits = np.fromiter(numbers, (float, 5)).T
-    signals, (shard_index, shards) = Signals(*columns), shard
-    groups = group_repeats(signals, logits)
-    # Shards take turns at the numbers, so that merging their files joins no groups.
-    groups = np.where(groups, (groups - 1) * shards + shard_index + 1, 0)
-    if catalogue is None:
-        return map(Marks, groups.tolist())
-    known = match_known(signals, catalogue)
-    log.info("%d of %d candidates match a known pulsar", np.count_nonzero(known.name), len(signals))
-    return map(Marks, groups.tolist(), known.name, known.harmonic, known.basis)
+def _marked(scores: Scores, catalogue: Catalogue | None, shard: tuple[int, int]) -> Scores:
+    shard_index, shards = shard
+    scores = mark(scores, catalogue)
+    if catalogue is not None:
+        log.info(
+            "%d of %d candidates match a known pulsar", np.count_nonzero(scores.known_pulsar), len(scores)
+        )
+    # Shards take turns at the numbers, so that joining their files joins no groups.
+    return dataclasses.replace(scores, group=(scores.group - 1) * shards + shard_index + 1)
 
 
-def _write_rows(rows: Iterable[tuple[Row, Marks]], layout: Layout, file: IO[str]) -> int:
-    failed = 0
-    for row, marks in rows:
-        line = layout.line(row, marks)
-        file.write(line or "")
-        failed += bool(row.error or line is None)
-        # What the file leaves out is named here in full; what it holds, only in part.
-        if line is None or (row.error and failed <= _ERRORS_LOGGED):
-            log.warning("not scored: %s: %s", row.path, row.error or "this format cannot hold a line break")
-    return failed
+def _log_failures(scores: Scores, written: np.ndarray) -> None:
+    """What the file leaves out is named in full; what it holds, only in part."""
+    for number, row in enumerate(np.flatnonzero(~(written & scores.scored))):
+        if not written[row] or number < _ERRORS_LOGGED:
+            cause = scores.error[row] or "this format cannot hold a line break"
+            log.warning("not scored: %s: %s", scores.path[row], cause)

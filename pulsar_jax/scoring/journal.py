@@ -5,17 +5,22 @@ state of every file in the block, so no line can be reused for anything but what
 """
 
 import contextlib
+import dataclasses
 import hashlib
 import json
+import operator
 import os
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-from pulsar_jax.data.loading import Row
-from pulsar_jax.data.sgan_arrays import files_behind
-from pulsar_jax.output import lock, make_directory, naming_errors
+from pulsar_jax.inputs.loading import Row
+from pulsar_jax.inputs.sgan_arrays import files_behind
+from pulsar_jax.runtime.files import lock, make_directory, naming_errors
+
+_FIELDS = tuple(field.name for field in dataclasses.fields(Row))
+_values_of = operator.attrgetter(*_FIELDS)
 
 
 class Journal:
@@ -37,10 +42,11 @@ class Journal:
     def rows(self, keys: Iterable[bytes]) -> Iterator[Row]:
         for key in keys:
             self._file.seek(self._offsets[key])
-            yield from (Row(*fields) for fields in json.loads(self._file.readline().split(b" ", 2)[2]))
+            _, _, payload = self._file.readline().split(b" ", 2)
+            yield from (Row(*values) for values in json.loads(payload))
 
     def __setitem__(self, key: bytes, rows: Sequence[Row]) -> None:
-        payload = json.dumps([list(vars(row).values()) for row in rows]).encode() + b"\n"
+        payload = json.dumps(list(map(_values_of, rows))).encode() + b"\n"
         self._offsets[key] = self._file.seek(self._end)
         self._end += self._file.write(key + b" " + _checksum(payload) + payload)
         self._file.flush()
@@ -64,7 +70,7 @@ def journal_for(output: Path) -> Iterator[Journal]:
 def block_key(scorer: str, paths: Sequence[str]) -> bytes:
     """`scorer` stands for the model and the code. Take the key before reading the files."""
     states = [(path, [_file_state(file) for file in files_behind(path)]) for path in paths]
-    return hashlib.sha256(ascii((scorer, list(vars(Row(""))), states)).encode()).hexdigest()[:32].encode()
+    return hashlib.sha256(ascii((scorer, _FIELDS, states)).encode()).hexdigest()[:32].encode()
 
 
 def _file_state(path: str) -> tuple[int, ...]:

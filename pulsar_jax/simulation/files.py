@@ -7,8 +7,9 @@ from pathlib import Path
 from pulsar_jax import simulation
 from pulsar_jax.errors import InputError
 from pulsar_jax.formats.pfd_writer import pfd_bytes
-from pulsar_jax.output import atomic_open, progress, require_empty
-from pulsar_jax.workers import map_in_order
+from pulsar_jax.runtime.files import atomic_open, require_empty
+from pulsar_jax.runtime.progress import progress
+from pulsar_jax.runtime.workers import map_in_order
 
 MAX_COUNT = 10**7
 

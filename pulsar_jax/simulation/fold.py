@@ -108,15 +108,15 @@ class Fold:
         train[::repeats] = pulse[: len(train[::repeats])]
         return train * np.sinc(self.harmonics / self.bins)
 
-    def steady(self, pulse: np.ndarray) -> "Signal":
+    def steady(self, pulse: np.ndarray) -> "Emission":
         """The same pulse in every subint and subband."""
         rows = (np.ones((count, 1), np.complex64) for count in (self.subints, self.subbands))
         over_time, over_band = rows
-        return Signal(over_time * (pulse * (self.harmonics > 0)).astype(np.complex64), over_band)
+        return Emission(over_time * (pulse * (self.harmonics > 0)).astype(np.complex64), over_band)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Signal:
+class Emission:
     """Its cube is over_time (subints, harmonics) times over_band (subbands, harmonics)."""
 
     over_time: np.ndarray
@@ -135,17 +135,17 @@ class Signal:
         return self.over_time.sum(axis=0) * self.over_band.sum(axis=0)
 
 
-def make_signal(
+def make_emission(
     pulse: np.ndarray,
     time_gain: np.ndarray,
     over_time: np.ndarray,
     band_gain: np.ndarray,
     over_band: np.ndarray,
-) -> Signal:
+) -> Emission:
     """Combines a pulse's harmonics with each row's brightness and filter."""
     pulse = pulse.astype(np.complex64)
     pulse[0] = 0
-    return Signal(_column(time_gain) * over_time * pulse, _column(band_gain) * over_band)
+    return Emission(_column(time_gain) * over_time * pulse, _column(band_gain) * over_band)
 
 
 def draw_fold(dice: Dice) -> Fold:

@@ -8,10 +8,10 @@ import math
 import numpy as np
 
 from pulsar_jax.simulation.dice import Dice
-from pulsar_jax.simulation.fold import Fold, Signal, draw_repeats, make_signal
+from pulsar_jax.simulation.fold import Emission, Fold, draw_repeats, make_emission
 
 
-def draw_narrowband(fold: Fold, dice: Dice, tuned: bool) -> list[Signal]:
+def draw_narrowband(fold: Fold, dice: Dice, tuned: bool) -> list[Emission]:
     """A periodic signal in a few channels."""
     gain, turns = np.zeros(fold.subbands), -fold.dedispersion_turns
     aligned_share = dice.uniform(0.3, 1)
@@ -22,15 +22,15 @@ def draw_narrowband(fold: Fold, dice: Dice, tuned: bool) -> list[Signal]:
         gain[rows] = dice.log_uniform(0.2, 1) if line else 1
         if tuned and (line < 2 or dice.chance(aligned_share)):  # some DM brings any two lines into phase
             turns[rows] += 0.03 * dice.normal() - turns[start]
-    return [make_signal(*_periodic(fold, dice, tuned), gain, fold.delay(turns))]
+    return [make_emission(*_periodic(fold, dice, tuned), gain, fold.delay(turns))]
 
 
-def draw_broadband(fold: Fold, dice: Dice, tuned: bool) -> list[Signal]:
+def draw_broadband(fold: Fold, dice: Dice, tuned: bool) -> list[Emission]:
     """A periodic signal across the band, such as sparks at the mains frequency."""
-    return [make_signal(*_periodic(fold, dice, tuned), *_undispersed_band(fold, dice, tuned))]
+    return [make_emission(*_periodic(fold, dice, tuned), *_undispersed_band(fold, dice, tuned))]
 
 
-def draw_bursts(fold: Fold, dice: Dice, tuned: bool) -> list[Signal]:
+def draw_bursts(fold: Fold, dice: Dice, tuned: bool) -> list[Emission]:
     """Broadband impulses in a few subints, or in all of them."""
     gain = np.exp(dice.uniform(0.5, 2.5) * dice.smooth(fold.subints, dice.log_uniform(0.2, 3)))
     width, phases = dice.log_uniform(0.005, 0.4), dice.rng.random(fold.subints)
@@ -38,10 +38,10 @@ def draw_bursts(fold: Fold, dice: Dice, tuned: bool) -> list[Signal]:
         brightest = np.argsort(gain)[-dice.pick((2, 3, 4)) :]
         phases[brightest] = 0.3 * width * dice.normals(len(brightest))
     pulse = fold.pulse([dice.uniform()], [width], [dice.pick((1.0, 1.0, 1.0, -1.0))])
-    return [make_signal(pulse, gain, fold.delay(phases), *_undispersed_band(fold, dice, tuned))]
+    return [make_emission(pulse, gain, fold.delay(phases), *_undispersed_band(fold, dice, tuned))]
 
 
-def draw_stray_pulses(fold: Fold, dice: Dice, tuned: bool) -> list[Signal]:
+def draw_stray_pulses(fold: Fold, dice: Dice, tuned: bool) -> list[Emission]:
     """Single pulses of another period, scattered over the turn: sparks, or a bright pulsar's."""
     pulse = fold.pulse([0.0], [dice.log_uniform(0.004, 0.06)], [1.0])
     spread = dice.uniform(0.3, 1.5)
@@ -50,10 +50,10 @@ def draw_stray_pulses(fold: Fold, dice: Dice, tuned: bool) -> list[Signal]:
     band_gain, over_band = _undispersed_band(fold, dice, tuned)
     if dice.chance(0.5):
         over_band = fold.delay(dice.log_uniform(0.01, 1) * dice.normal() * fold.dedispersion_turns)
-    return [make_signal(pulse, np.ones(fold.subints), over_time, band_gain, over_band)]
+    return [make_emission(pulse, np.ones(fold.subints), over_time, band_gain, over_band)]
 
 
-def draw_hum(fold: Fold, dice: Dice) -> tuple[Signal, np.ndarray]:
+def draw_hum(fold: Fold, dice: Dice) -> tuple[Emission, np.ndarray]:
     """A tone across the band, near or on a harmonic of the fold. Also gives the harmonics that it covers."""
     order = dice.weighted({1: 5, 2: 2, 3: 1, 4: 0.5, int(dice.log_uniform(1, 20)): 1.5})
     order = min(order, len(fold.harmonics) - 2)
@@ -61,20 +61,20 @@ def draw_hum(fold: Fold, dice: Dice) -> tuple[Signal, np.ndarray]:
     drift = dice.pick((0, 1)) * dice.log_uniform(0.02, fold.subints) * fold.time
     over_time = fold.delay(dice.uniform() + drift / order)
     gain = np.exp(dice.log_uniform(0.01, 0.5) * dice.normals(fold.subints))
-    return make_signal(tone, gain, over_time, *_undispersed_band(fold, dice, tuned=False)), tone > 0
+    return make_emission(tone, gain, over_time, *_undispersed_band(fold, dice, tuned=False)), tone > 0
 
 
-def draw_loud_subbands(fold: Fold, dice: Dice) -> Signal:
+def draw_loud_subbands(fold: Fold, dice: Dice) -> Emission:
     """A transmitter far above the noise in a few subbands."""
     gain = _few_rows(fold.subbands, dice)
     if dice.chance(0.6):
         spectrum, time_gain, over_time = _crackle(fold, dice, fold.subints)
     else:
         spectrum, time_gain, over_time = _periodic(fold, dice, tuned=dice.chance(0.6))
-    return make_signal(spectrum, time_gain, over_time, gain, fold.delay(-fold.dedispersion_turns))
+    return make_emission(spectrum, time_gain, over_time, gain, fold.delay(-fold.dedispersion_turns))
 
 
-def draw_loud_subints(fold: Fold, dice: Dice) -> Signal:
+def draw_loud_subints(fold: Fold, dice: Dice) -> Emission:
     """A burst far above the noise in a few subints, across the band or in a few subbands."""
     gain, over_time = _few_rows(fold.subints, dice), fold.delay(dice.rng.random(fold.subints))
     if dice.chance(0.4):
@@ -84,7 +84,7 @@ def draw_loud_subints(fold: Fold, dice: Dice) -> Signal:
         band_gain, over_band = _undispersed_band(fold, dice, tuned=False)
     if dice.chance(0.3):
         band_gain = _few_rows(fold.subbands, dice)
-    return make_signal(spectrum, gain, over_time, band_gain, over_band)
+    return make_emission(spectrum, gain, over_time, band_gain, over_band)
 
 
 def _few_rows(rows: int, dice: Dice) -> np.ndarray:
@@ -104,13 +104,13 @@ def _crackle(fold: Fold, dice: Dice, rows: int) -> tuple[np.ndarray, np.ndarray,
     return spectrum, gain, dice.complex_normals(rows, len(spectrum))
 
 
-def draw_red_noise(fold: Fold, dice: Dice, tuned: bool) -> list[Signal]:
+def draw_red_noise(fold: Fold, dice: Dice, tuned: bool) -> list[Emission]:
     """Fluctuations of gain or sky that the whole band shares."""
     spectrum, gain, over_time = _fluctuations(fold, dice, tuned)
-    return [make_signal(spectrum, gain, over_time, *_undispersed_band(fold, dice, tuned))]
+    return [make_emission(spectrum, gain, over_time, *_undispersed_band(fold, dice, tuned))]
 
 
-def draw_patchy(fold: Fold, dice: Dice, tuned: bool) -> list[Signal]:
+def draw_patchy(fold: Fold, dice: Dice, tuned: bool) -> list[Emission]:
     """Fluctuations shared by only part of the band at a time, as from sparks on power lines.
 
     Every part is then a fresh trial for the search, and what it gathers lies straight across the band,
@@ -126,8 +126,8 @@ def draw_patchy(fold: Fold, dice: Dice, tuned: bool) -> list[Signal]:
     streaks -= share[:, None] * streaks.sum(axis=0)
     flat_time, flat_band = np.ones((fold.subints, 1), np.complex64), np.ones((fold.subbands, 1), np.complex64)
     return [
-        make_signal(spectrum, gain, over_time, share, flat_band),
-        make_signal(spectrum, gain**2, flat_time, np.ones(fold.subbands), streaks),
+        make_emission(spectrum, gain, over_time, share, flat_band),
+        make_emission(spectrum, gain**2, flat_time, np.ones(fold.subbands), streaks),
     ]
 
 

@@ -7,14 +7,14 @@ import numpy as np
 
 from pulsar_jax.simulation.brightness import draw_light_curve, draw_spectrum
 from pulsar_jax.simulation.dice import Dice
-from pulsar_jax.simulation.fold import Fold, Signal, draw_repeats, make_signal
+from pulsar_jax.simulation.fold import Emission, Fold, draw_repeats, make_emission
 
 
 @dataclasses.dataclass(frozen=True)
 class Pulsar:
     """A signal at any scale, its main component's width in turns, and the DM that the search gave it."""
 
-    signal: Signal
+    signal: Emission
     width: float
     found_dm: float
 
@@ -36,7 +36,7 @@ def draw_pulsar(fold: Fold, dice: Dice, snr: float) -> Pulsar:
     channel_smear = fold.dm * fold.smear_per_dm / dice.log_uniform(16, 256)
     over_band *= fold.smear(np.minimum(channel_smear, 0.25 / repeats))
     over_time = fold.delay(_track(fold, dice, error, width, repeats))
-    signal = make_signal(pulse, draw_light_curve(fold, dice), over_time, spectrum, over_band)
+    signal = make_emission(pulse, draw_light_curve(fold, dice), over_time, spectrum, over_band)
     if fold.dm * fold.sweep_per_dm > 0.7 * seen_width and dice.chance(0.15):
         signal = _without_zero_dm(signal, found)
     return Pulsar(signal, width, found.dm)
@@ -67,12 +67,12 @@ def _track(fold: Fold, dice: Dice, error: float, width: float, repeats: int) -> 
     return track
 
 
-def _without_zero_dm(signal: Signal, fold: Fold) -> Signal:
+def _without_zero_dm(signal: Emission, fold: Fold) -> Emission:
     """Subtracting the band's mean from each sample, or coarse digitising, leaves a slanted shadow."""
     dispersion = fold.delay(fold.dedispersion_turns)
     smear = fold.smear(fold.dm * fold.smear_per_dm)
     mean = (signal.over_band * dispersion * smear).mean(axis=0)
-    return Signal(signal.over_time, signal.over_band - mean * dispersion.conj() * smear)
+    return Emission(signal.over_time, signal.over_band - mean * dispersion.conj() * smear)
 
 
 def scattering_time_s(dm: float, freqs_mhz: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from pulsar_jax.simulation.dice import Dice
-from pulsar_jax.simulation.fold import Fold, Signal
+from pulsar_jax.simulation.fold import Emission, Fold
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -28,9 +28,9 @@ class Receiver:
     colour: np.ndarray
     sampling: np.ndarray | float = 1.0
 
-    def observe(self, signal: Signal) -> Signal:
+    def observe(self, signal: Emission) -> Emission:
         over_time = signal.over_time * (self.subint_gain[:, None] * self.sampling)
-        return Signal(over_time, signal.over_band * self.subband_gain[:, None])
+        return Emission(over_time, signal.over_band * self.subband_gain[:, None])
 
     def snr(self, harmonics: np.ndarray) -> float:
         """The matched-filter S/N of a profile."""

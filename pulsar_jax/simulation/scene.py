@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from pulsar_jax.simulation.fold import Fold, Signal
+from pulsar_jax.simulation.fold import Emission, Fold
 from pulsar_jax.simulation.receiver import Receiver
 
 
@@ -15,21 +15,21 @@ class Scene:
 
     fold: Fold
     receiver: Receiver
-    signals: list[Signal] = dataclasses.field(default_factory=list)
+    signals: list[Emission] = dataclasses.field(default_factory=list)
 
-    def add(self, signals: list[Signal], snr: float) -> float:
+    def add(self, signals: list[Emission], snr: float) -> float:
         """Adds a source, made of one or more signals, with that S/N in the profile."""
         signals = [self.receiver.observe(signal) for signal in signals]
         self._append(signals, snr / self._snr(signals))
         return snr
 
-    def add_in_every_row(self, signal: Signal, snr: float) -> None:
+    def add_in_every_row(self, signal: Emission, snr: float) -> None:
         """Adds a signal that would have that S/N if its subints and subbands were all in phase."""
         signal = self.receiver.observe(signal)
-        in_phase = Signal(np.abs(signal.over_time), np.abs(signal.over_band))
+        in_phase = Emission(np.abs(signal.over_time), np.abs(signal.over_band))
         self._append([signal], snr / self._snr([in_phase]))
 
-    def add_beneath(self, signals: list[Signal], snr: float, confusion: float) -> None:
+    def add_beneath(self, signals: list[Emission], snr: float, confusion: float) -> None:
         """Adds as much of a source as stays within both limits.
 
         Args:
@@ -50,7 +50,7 @@ class Scene:
         in_band = scatter(sum((signal.freq_phase for signal in signals[1:]), signals[0].freq_phase))
         self._append(signals, min(snr / self._snr(signals), confusion / max(in_time, in_band / 3)))
 
-    def share_hidden_by(self, loud: Signal) -> float:
+    def share_hidden_by(self, loud: Emission) -> float:
         """How much of the first signal lies in another's rows, in the panel where that is least."""
         shares = []
         for name in ("over_time", "over_band"):
@@ -58,9 +58,9 @@ class Scene:
             shares.append(brightness @ getattr(loud, name).any(axis=1) / (brightness.sum() + 1e-12))
         return min(shares)
 
-    def _snr(self, signals: list[Signal]) -> float:
+    def _snr(self, signals: list[Emission]) -> float:
         return self.receiver.snr(sum((signal.profile for signal in signals[1:]), signals[0].profile))
 
-    def _append(self, signals: list[Signal], gain: float) -> None:
+    def _append(self, signals: list[Emission], gain: float) -> None:
         response = gain * self.receiver.response
-        self.signals += [Signal(signal.over_time * response, signal.over_band) for signal in signals]
+        self.signals += [Emission(signal.over_time * response, signal.over_band) for signal in signals]

@@ -8,7 +8,7 @@ import numpy as np
 from pulsar_jax.candidate import Candidate
 from pulsar_jax.simulation import interference
 from pulsar_jax.simulation.dice import Dice
-from pulsar_jax.simulation.fold import Signal, draw_fold, draw_repeats
+from pulsar_jax.simulation.fold import Emission, draw_fold, draw_repeats
 from pulsar_jax.simulation.pulsars import draw_pulsar
 from pulsar_jax.simulation.receiver import draw_receiver
 from pulsar_jax.simulation.scene import Scene
@@ -137,7 +137,7 @@ def _choose_dm(scene: Scene, dice: Dice) -> None:
         scene.fold = dataclasses.replace(scene.fold, dm=sign * dm)
 
 
-def _add_with_search_bias(scene: Scene, dice: Dice, signals: list[Signal]) -> float:
+def _add_with_search_bias(scene: Scene, dice: Dice, signals: list[Emission]) -> float:
     """The search also gathers whatever noise happens to resemble the interference."""
     snr = scene.add(signals, dice.log_uniform(*dice.weighted({(3, 20): 55, (20, 500): 45})))
     scene.add([scene.fold.steady(signals[0].profile)], dice.uniform(0, 3))

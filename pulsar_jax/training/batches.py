@@ -4,10 +4,10 @@ import functools
 
 import numpy as np
 
-from pulsar_jax.data.part import Part
-from pulsar_jax.data.splits import Splits
+from pulsar_jax.datasets.part import Part, gather
+from pulsar_jax.datasets.splits import Splits
 from pulsar_jax.features import Batch
-from pulsar_jax.randomness import host_rng
+from pulsar_jax.runtime.randomness import numpy_rng
 
 LABEL = "label"
 """Examples are a batch of views with this one further column."""
@@ -20,22 +20,16 @@ class BatchSampler:
         self._splits, self._seed = splits, seed
         self._parts = [part for part in (splits.labelled, splits.unlabelled, splits.rehearsal) if part]
         self._ends = np.cumsum([len(part) for part in self._parts])
+        self._starts = np.append(0, self._ends[:-1])
         self._order = functools.lru_cache(8)(self._shuffle)
 
     def __len__(self) -> int:
         return int(self._ends[-1])
 
     def examples(self, rows: np.ndarray) -> Batch:
-        owners, examples = np.searchsorted(self._ends, rows, side="right"), Batch()
-        for owner in np.unique(owners):
-            part, chosen = self._parts[owner], owners == owner
-            positions = rows[chosen] - (self._ends[owner] - len(part))
-            found = part.views(positions) | {LABEL: part.labels[positions].astype(np.int32)}
-            for name, values in found.items():
-                examples.setdefault(name, np.empty(rows.shape + values.shape[1:], values.dtype))[chosen] = (
-                    values
-                )
-        return examples
+        owners = np.searchsorted(self._ends, rows, side="right")
+        positions = rows - self._starts[owners]
+        return gather([functools.partial(_examples, part) for part in self._parts], owners, positions)
 
     def labelled(self, step: int, size: int, balanced: bool = True) -> np.ndarray:
         part = self._splits.labelled
@@ -72,4 +66,8 @@ class BatchSampler:
         )
 
     def _shuffle(self, purpose: str, population: int, number: int) -> np.ndarray:
-        return host_rng(self._seed, purpose, number).permutation(population)
+        return numpy_rng(self._seed, purpose, number).permutation(population)
+
+
+def _examples(part: Part, positions: np.ndarray) -> Batch:
+    return part.views(positions) | {LABEL: part.labels[positions].astype(np.int32)}

@@ -1,92 +1,141 @@
-"""Loads a config, applies overrides, and refuses values that cannot work."""
+"""Every field of a training config, with its meaning, range and default.
 
-import ast
-import difflib
-import json
-import runpy
-from collections.abc import Iterator, Mapping
-from pathlib import Path
-from typing import Any
+A field that is added needs a default that behaves as before, so that older workdirs still resume.
+"""
 
-from pulsar_jax.errors import InputError
+import dataclasses
+from typing import Annotated, Any, Literal
 
-Config = dict[str, Any]
+from pydantic import Field
 
-_SHIPPED = Path(__file__).parent.parent / "configs"
-# The least and greatest value of any field with this name, or of each item in it.
-_RANGES: dict[str, tuple[float, float]] = {
-    "seed": (0, 2**31 - 1),
-    "epochs": (1, 10**6),
-    "batch_size": (4, 2**16),
-    "validation_share": (0, 0.9),
-    "steps_per_epoch": (0, 10**7),
-    "patience": (0, 10**6),
-    "made_up_share": (0, 1),
-    "folds": (2, 10),
-    "learning_rate": (1e-12, float("inf")),
-    "pulsar_fraction": (0, 1),
-    "incomplete_share": (0, 1),
-    "flip_share": (0, 1),
-    "prior_odds": (1e-6, 1e6),
-    "b1": (0, 0.9999),
-    "dropout": (0, 0.99),
-    "kernel_size": (1, 31),
-    **dict.fromkeys(("channels", "generator_channels", "latent_size"), (1, 4096)),
-    **dict.fromkeys(("labelled", "unlabelled", "validation", "test", "hidden"), (0, 10**7)),
-}
+from pulsar_jax.datasets.settings import Count, DataSettings, Seed, Share, SimulationSettings, closed
+
+Width = Annotated[int, Field(ge=1, le=4096)]
+NotNegative = Annotated[float, Field(ge=0)]
+Keep = Literal["best_accuracy", "best_loss", "last"]
+GeneratorLoss = Literal["fooling", "feature_matching", "bad"]
 
 
-def load_config(name: str, overrides: Mapping[str, str]) -> Config:
-    """`name` is a file or a shipped config. The result is plain data, as it will be stored."""
-    shipped = _SHIPPED / f"{name.removeprefix('configs/').removesuffix('.py')}.py"
-    path = Path(name) if Path(name).is_file() else shipped
-    if not path.is_file():
-        names = sorted(each.stem for each in _SHIPPED.glob("[!_]*.py"))
-        raise InputError(f"{name} is neither a file nor a shipped config: {', '.join(names)}")
-    try:
-        config = json.loads(json.dumps(runpy.run_path(str(path))["get_config"]().to_dict()))
-    except Exception as error:  # the user's own code
-        raise InputError(f"{path}: get_config() failed: {error!r}") from None
-    for field, text in overrides.items():
-        _override(config, field, text)
-    for field, value in flatten(config):
-        if (limits := _RANGES.get(field.rpartition(".")[2])) and not all(
-            isinstance(item, int | float) and limits[0] <= item <= limits[1] for item in _items(value)
-        ):
-            raise InputError(f"config.{field} is {value}, outside {limits[0]:g} to {limits[1]:g}")
-    return config
+@closed
+@dataclasses.dataclass(frozen=True)
+class OptimizerSettings:
+    """Adam.
+
+    Attributes:
+        b1: the decay of its mean gradient.
+        weight_decay: as in AdamW. Not for an SGAN.
+        cosine_decay: the rate warms up, and then falls to zero along a cosine. Not for an SGAN.
+    """
+
+    learning_rate: Annotated[float, Field(ge=1e-12)] = 1e-3
+    b1: Annotated[float, Field(ge=0, le=0.9999)] = 0.9
+    weight_decay: NotNegative = 0.0
+    cosine_decay: bool = False
 
 
-def _items(value: Any) -> list[Any]:
-    return [item for each in value for item in _items(each)] if isinstance(value, list) else [value]
+@closed
+@dataclasses.dataclass(frozen=True)
+class NetworkSettings:
+    """One network of a model.
+
+    Attributes:
+        architecture: a key of `networks.ARCHITECTURES`.
+        options: the attributes of that Flax module.
+        generator_channels: the widths of an SGAN generator's layers.
+        real_target, fake_target: the ranges from which an SGAN draws its soft targets.
+    """
+
+    architecture: str
+    options: dict[str, Any]
+    generator_channels: tuple[Width, ...] = ()
+    real_target: tuple[float, float] = (1.0, 1.0)
+    fake_target: tuple[float, float] = (0.0, 0.0)
 
 
-def flatten(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, value in config.items():
-        if isinstance(value, Mapping):
-            yield from flatten(value, f"{prefix}{name}.")
-        else:
-            yield prefix + name, value
+@closed
+@dataclasses.dataclass(frozen=True)
+class SganSettings:
+    """For the method "sgan".
+
+    Attributes:
+        flip_share: of real-or-fake targets that are swapped.
+        generator_loss: "fooling" as in the paper, or one of the two that it proposes.
+    """
+
+    latent_size: Width = 100
+    flip_share: Share = 0.05
+    generator_loss: GeneratorLoss = "fooling"
 
 
-def _override(config: Config, field: str, text: str) -> None:
-    fields = dict(flatten(config))
-    if field not in fields:
-        close = difflib.get_close_matches(field, fields, n=1)
-        raise InputError(
-            f"the config has no field {field}" + (f"; did you mean {close[0]}?" if close else "")
-        )
-    current = fields[field]
-    try:
-        value = text if isinstance(current, str) else ast.literal_eval(text.capitalize())
-    except (ValueError, SyntaxError):
-        value = None
-    if isinstance(current, float) and type(value) is int:
-        value = float(value)
-    value = json.loads(json.dumps(value)) if isinstance(value, tuple) else value
-    if type(value) is not type(current):
-        raise InputError(f"--config.{field}={text} should be a value like {current}")
-    *parents, name = field.split(".")
-    for parent in parents:
-        config = config[parent]
-    config[name] = value
+@closed
+@dataclasses.dataclass(frozen=True)
+class ConsistencySettings:
+    """For the method "adapt".
+
+    Attributes:
+        noise: the standard deviation that is added to the survey's views.
+        confidence: the least probability at which a verdict on an unlabelled candidate becomes a target.
+    """
+
+    noise: NotNegative = 0.2
+    confidence: Share = 0.95
+    consistency_weight: NotNegative = 1.0
+
+
+@closed
+@dataclasses.dataclass(frozen=True)
+class Config:
+    """A training run.
+
+    Attributes:
+        name: what the model is called.
+        method: "supervised", "sgan", or "adapt" to fine-tune the model that --init names.
+        recipe, networks: the features, and what reads them. Without them, those of --init.
+        seed: sets the initial weights, the batches and the validation split.
+        steps_per_epoch: zero means one pass over the data.
+        validation_share: of the labels, when there is no --validation_data.
+        keep: which epoch of each network goes into the model.
+        patience: epochs without a new best before a network stops. Zero means never.
+        stack: how the networks make one score. "logistic" is fitted on the validation data, "mean" is that
+            of their probabilities, and "initial" is the rule of --init.
+        prior_odds: of a pulsar, which a logistic stack assumes.
+        made_up_share: of each batch's non-pulsars that are pulsars with one view spoilt.
+        folds: the rounds of cross-validation that judge fine-tuning.
+        cpu_advice: a warning to give when there is no accelerator.
+        init: the digest of the starting weights. --init sets it.
+    """
+
+    name: str
+    method: Literal["supervised", "sgan", "adapt"]
+    epochs: Annotated[int, Field(ge=1, le=10**6)]
+    batch_size: Annotated[int, Field(ge=4, le=2**16)]
+    recipe: str = ""
+    networks: dict[str, NetworkSettings] = dataclasses.field(default_factory=dict)
+    seed: Seed = 0
+    steps_per_epoch: Count = 0
+    validation_share: Annotated[float, Field(ge=0, le=0.9)] = 0.2
+    keep: Keep = "best_accuracy"
+    patience: Count = 0
+    stack: Literal["logistic", "mean", "initial"] = "logistic"
+    prior_odds: Annotated[float, Field(ge=1e-6, le=1e6)] = 1.0
+    made_up_share: Share = 0.0
+    folds: Annotated[int, Field(ge=2, le=10)] = 5
+    checkpoint_every_s: float = 120.0
+    cpu_advice: str = ""
+    init: str = ""
+    optimizer: OptimizerSettings = dataclasses.field(default_factory=OptimizerSettings)
+    sgan: SganSettings = dataclasses.field(default_factory=SganSettings)
+    adapt: ConsistencySettings = dataclasses.field(default_factory=ConsistencySettings)
+    simulation: SimulationSettings = dataclasses.field(default_factory=SimulationSettings)
+
+    @property
+    def data(self) -> DataSettings:
+        return DataSettings(self.recipe, self.seed, self.validation_share, self.simulation)
+
+    @property
+    def network_specs(self) -> dict[str, dict[str, Any]]:
+        """The networks as a model's metadata describes them."""
+        return {
+            name: {"architecture": network.architecture, "options": network.options}
+            for name, network in self.networks.items()
+        }

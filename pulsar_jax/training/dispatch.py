@@ -8,15 +8,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from pulsar_jax import devices
+from pulsar_jax.datasets.part import position_blocks
 from pulsar_jax.features import Batch
+from pulsar_jax.runtime import devices
 from pulsar_jax.training.batches import BatchSampler
-from pulsar_jax.training.method import Method, State
+from pulsar_jax.training.methods.protocol import Method, NetworkState
 
 Report = tuple[dict[str, np.ndarray], np.ndarray]
 """For each step, its losses, and whether they and the parameters are all finite."""
-
-_UPLOAD_ROWS = 8192
 
 
 class Dispatcher:
@@ -32,18 +31,17 @@ class Dispatcher:
         row_bytes = sum(column.nbytes for column in self._sampler.examples(rows[:1]).values())
         if len(rows) * row_bytes > devices.room_for_data():
             return None
-        # In blocks, so that the host never holds it all.
-        blocks = np.split(rows, range(_UPLOAD_ROWS, len(rows), _UPLOAD_ROWS))
-        uploaded = [devices.replicate(self._sampler.examples(block)) for block in blocks]
+        # In blocks, so that main memory never holds it all.
+        uploaded = [devices.replicate(self._sampler.examples(block)) for block in position_blocks(len(rows))]
         return jax.tree.map(lambda *columns: jnp.concatenate(columns), *uploaded)
 
     def run(
         self,
         methods: Mapping[str, Method],
-        states: Mapping[str, State],
+        states: Mapping[str, NetworkState],
         keys: Mapping[str, Any],
         steps: range,
-    ) -> dict[str, tuple[State, Report]]:
+    ) -> dict[str, tuple[NetworkState, Report]]:
         """Consumes the states. All methods draw the same rows."""
         drawn = [next(iter(methods.values())).draw(self._sampler, step) for step in steps]
         drawn += drawn[-1:] * (self.most_steps - len(steps))  # one shape, so one compilation
@@ -51,30 +49,31 @@ class Dispatcher:
         table = self._table
         given = devices.split_batches(rows if table else jax.tree.map(self._sampler.examples, rows))
 
-        def launch(name: str) -> tuple[State, Report]:
+        def launch(name: str) -> tuple[NetworkState, Report]:
             method = methods[name]
             batches = given if table else {role: method.columns(each) for role, each in given.items()}
-            bounds = np.int32(steps.start), np.int32(len(steps))
-            return _jitted(method)(
-                states[name], table and method.columns(table), batches, keys[name], *bounds
-            )
+            resident = table and method.columns(table)
+            first, count = np.int32(steps.start), np.int32(len(steps))
+            return _jitted(method)(states[name], resident, batches, keys[name], first, count)
 
         return dict(zip(methods, devices.launch_all(launch, methods), strict=True))
 
 
 @functools.cache
-def _jitted(method: Method) -> Callable[..., tuple[State, Report]]:
-    def run(state: State, table: Batch | None, batches: Any, key: jax.Array, first: Any, count: Any) -> Any:
-        def step(index: Any, carry: tuple[State, Any]) -> tuple[State, Any]:
+def _jitted(method: Method) -> Callable[..., tuple[NetworkState, Report]]:
+    def run(
+        state: NetworkState, table: Batch | None, batches: Any, key: jax.Array, first: Any, count: Any
+    ) -> Any:
+        def step(index: Any, carry: tuple[NetworkState, Any]) -> tuple[NetworkState, Any]:
+            state, reports = carry
             batch = jax.tree.map(lambda steps: steps[index], batches)
             if table:
                 batch = {role: {name: table[name][rows] for name in table} for role, rows in batch.items()}
-            state, losses = method.step(
-                carry[0], devices.keep_split(batch), jax.random.fold_in(key, first + index)
-            )
-            total = sum(losses.values()) + sum(leaf.sum() for leaf in jax.tree.leaves(state["params"]))
+            step_key = jax.random.fold_in(key, first + index)
+            state, losses = method.step(state, devices.keep_split(batch), step_key)
+            total = sum(losses.values()) + sum(leaf.sum() for leaf in jax.tree.leaves(state.params))
             report = losses, jnp.isfinite(total)
-            return state, jax.tree.map(lambda record, value: record.at[index].set(value), carry[1], report)
+            return state, jax.tree.map(lambda record, value: record.at[index].set(value), reports, report)
 
         most = len(jax.tree.leaves(batches)[0])
         carry = state, (dict.fromkeys(method.losses, jnp.zeros(most)), jnp.ones(most, bool))

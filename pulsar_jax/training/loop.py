@@ -1,113 +1,70 @@
-"""The one training loop: steps, validation, checkpoints, interruption and resuming."""
+"""The one training loop: steps, progress, checkpoints and interruption."""
 
 import contextlib
-import logging
 import signal
 import threading
 import time
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
-from pulsar_jax import checkpoint, hosts
-from pulsar_jax.data.signatures import same_fingerprints
-from pulsar_jax.errors import InputError
-from pulsar_jax.output import progress
-from pulsar_jax.training import plots
+from pulsar_jax.datasets.splits import Splits
+from pulsar_jax.runtime import processes
+from pulsar_jax.runtime.progress import progress
+from pulsar_jax.training.config import Config
+from pulsar_jax.training.recorder import Recorder
+from pulsar_jax.training.stacking import Stacking
+from pulsar_jax.training.state import RunState
 from pulsar_jax.training.trainer import Trainer
 from pulsar_jax.training.workdir import Workdir
 
-History = list[dict[str, Any]]
 
-log = logging.getLogger(__name__)
+def train_in(workdir: Workdir, config: Config, splits: Splits, stacking: Stacking) -> None:
+    """Trains from the workdir's latest checkpoint, and leaves the best model there."""
+    trainer = Trainer(config, splits)
+    recorder = Recorder(workdir, config, splits, trainer, stacking)
+    run_to_end(trainer, recorder.latest_state(), recorder)
 
 
-def run_to_end(trainer: Trainer, workdir: Workdir) -> None:
-    """Trains from the latest checkpoint, and leaves the best model in the workdir."""
-    history, first = History(), workdir.latest_step()
-    _require_one_job(trainer, first)
-    if first:
-        state, history = workdir.restore(first, trainer.blank_state())
-        trainer.adopt(state)
-        log.info("resuming from step %d" if trainer.active(first) else "training finished at step %d", first)
-        if trainer.active(first) and not workdir.began_on(trainer.splits.describe()):
-            log.warning("the simulated survey has changed since this run began; it goes on with today's")
-            trainer.revalidate_best()
-    else:
-        trainer.start()
-
-    done, stretches, saved_at = first, 0, time.monotonic()
+def run_to_end(trainer: Trainer, state: RunState, recorder: Recorder | None = None) -> RunState:
+    """Trains from `state`. Without a recorder nothing is saved."""
+    stretches = 0
     with (
         _deferred_interrupts() as interrupted,
-        progress("training", trainer.total_steps, "step", first) as bar,
+        progress("training", trainer.total_steps, "step", state.step) as bar,
     ):
-        while trainer.active(done):
-            try:
-                before, done = done, _advance(trainer, done, history, bar)
-            except FloatingPointError as error:
-                saved = workdir.latest_step()
-                kept = f"the checkpoint of step {saved} is kept" if saved else "there is no checkpoint yet"
-                raise FloatingPointError(f"{error}; {kept}. Try a lower learning rate") from None
+        while trainer.active(state):
+            steps_before = state.step
+            state = _advance(trainer, state, recorder)
             stretches += 1
-            _show_progress(bar, done - before, stretches)
-            stop, due = (
-                hosts.any_says(interrupted.is_set()),
-                time.monotonic() - saved_at >= trainer.config["checkpoint_every_s"],
-            )
-            if hosts.is_first() and (stop or due or not before or not trainer.active(done)):
-                _save(trainer, workdir, done, history)
-                saved_at = time.monotonic()
-            if stop:
-                raise KeyboardInterrupt(f"saved step {done}; the same command resumes")
+            _show_progress(bar, state, state.step - steps_before, stretches)
+            stopping = processes.any_says(interrupted.is_set())
+            at_an_end = stopping or steps_before == 0 or not trainer.active(state)
+            if recorder and (at_an_end or recorder.is_due()):
+                recorder.save(state)
+            if stopping:
+                saved = f"saved step {state.step}; " if recorder else ""
+                raise KeyboardInterrupt(f"{saved}the same command resumes")
+    return state
 
 
-def _require_one_job(trainer: Trainer, first_step: int) -> None:
-    data = trainer.splits.describe()
-    same_data = same_fingerprints(
-        hosts.from_first(np.array(data["fingerprint"])).tolist(), data["fingerprint"]
-    )
-    if hosts.any_says(not same_data) or not hosts.all_agree((first_step, trainer.config, data["counts"])):
-        raise InputError("the processes differ: give them one config, the same data and a shared --workdir")
+def _advance(trainer: Trainer, state: RunState, recorder: Recorder | None) -> RunState:
+    try:
+        return trainer.advance(state)
+    except FloatingPointError as error:
+        saved = recorder.workdir.latest_step() if recorder else 0
+        kept = f"the checkpoint of step {saved} is kept" if saved else "there is no checkpoint yet"
+        raise FloatingPointError(f"{error}; {kept}. Try a lower learning rate") from None
 
 
-def _advance(trainer: Trainer, done: int, history: History, bar: Any) -> int:
-    done = trainer.advance(done)
-    epoch, into_next = divmod(done, trainer.steps_per_epoch)
-    if not into_next:
-        figures = trainer.finish_epoch(epoch)
-        history.append({"epoch": epoch, "step": done, "networks": figures})
-        accuracies = " ".join(f"{each['validation_accuracy']:.3f}" for each in figures.values())
-        bar.set_postfix_str(f"validation accuracy {accuracies}", refresh=False)
-    return done
-
-
-def _show_progress(bar: Any, steps: int, stretches: int) -> None:
+def _show_progress(bar: Any, state: RunState, steps: int, stretches: int) -> None:
+    if state.history and state.history[-1]["step"] == state.step:
+        accuracies = (f"{each['validation_accuracy']:.3f}" for each in state.history[-1]["networks"].values())
+        bar.set_postfix_str(f"validation accuracy {' '.join(accuracies)}", refresh=False)
     if stretches == 1:  # it included compilation, so the estimate starts after it
         bar.n = bar.initial = bar.last_print_n = bar.n + steps
         bar.start_t = bar.last_print_t = time.time()
     elif not bar.update(steps) and stretches == 3:
         bar.refresh()
-
-
-def _save(trainer: Trainer, workdir: Workdir, step: int, history: History) -> None:
-    """The model goes first, so that a finished checkpoint implies a finished model."""
-    config = trainer.config
-    if history:
-        provenance = {
-            "config": config,
-            "seed": config["seed"],
-            "data": trainer.splits.describe(),
-            "best_epochs": {name: int(best["epoch"]) for name, best in trainer.state["best"].items()},
-        }
-        params = trainer.best_params()
-        checkpoint.save_model(
-            workdir.model, config["name"], config["recipe"], config["networks"], params, provenance
-        )
-        plots.save_learning_curves(history, workdir.path / "learning_curves.png")
-        if samples := trainer.samples(8):
-            plots.save_samples(samples, workdir.path / "samples.png")
-    workdir.save(step, trainer.state, history)
 
 
 @contextlib.contextmanager

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from pulsar_jax.output import save_figure
+from pulsar_jax.runtime.files import save_figure
 
 
 def save_learning_curves(history: Sequence[Mapping[str, Any]], path: Path) -> None:

@@ -1,20 +1,25 @@
 """A whole training run: data in, and a workdir out."""
 
 import contextlib
+import dataclasses
 import logging
 from pathlib import Path
 
-from pulsar_jax import devices, hosts
-from pulsar_jax.data.splits import Sources, Splits, load_splits
+import jax
+
+from pulsar_jax.datasets.splits import Sources, Splits, load_splits
 from pulsar_jax.errors import InputError
 from pulsar_jax.evaluation.report import format_summary, summarise_logits
-from pulsar_jax.models import build_ensemble
-from pulsar_jax.output import write_json
-from pulsar_jax.scoring.model import Model, load_model
-from pulsar_jax.training.config import Config
+from pulsar_jax.features import example_batch
+from pulsar_jax.model.ensemble import build_ensemble
+from pulsar_jax.model.model import Model, load_model
+from pulsar_jax.runtime import devices, processes
+from pulsar_jax.runtime.files import write_json
+from pulsar_jax.training.config import Config, NetworkSettings
 from pulsar_jax.training.finetune import finetune
-from pulsar_jax.training.loop import run_to_end
-from pulsar_jax.training.trainer import Trainer, check_trainable
+from pulsar_jax.training.loop import train_in
+from pulsar_jax.training.methods import build_methods
+from pulsar_jax.training.stacking import Stacking
 from pulsar_jax.training.workdir import Workdir
 
 log = logging.getLogger(__name__)
@@ -22,44 +27,72 @@ log = logging.getLogger(__name__)
 
 def train_and_evaluate(config: Config, path: Path, sources: Sources, init: str | None = None) -> str:
     """Trains or resumes, starting from the model `init` if there is one. Gives a report for the user."""
-    adapting = config["method"] == "adapt"
-    if adapting and not (init and sources.data):
+    fine_tuning = config.method == "adapt"
+    if fine_tuning and not (init and sources.data):
         raise InputError("fine-tuning needs a model and a survey: give --init=default, --data and --labels")
-    if adapting and hosts.count() > 1:
+    if fine_tuning and processes.count() > 1:
         raise InputError("fine-tuning is quick, and runs in one process: leave out --distributed")
     start = load_model(init) if init else None
-    config = _starting_from(config, start) if start else config
+    config = _starting_from(config, start)
     workdir = Workdir(path)
     # These checks come before the data, which may take long to read.
-    check_trainable(config)
-    if hosts.is_first():
+    _check_trainable(config)
+    if processes.is_first():
         workdir.check_config(config)
     origin = ", ".join(sources.data) or "the simulated survey, as no --data was given"
-    log.info("training %s on %s; workdir %s", config["name"], origin, path)
-    if devices.on_cpu() and config["cpu_advice"]:
-        log.warning("%s", config["cpu_advice"])
+    log.info("training %s on %s; workdir %s", config.name, origin, path)
+    if devices.on_cpu() and config.cpu_advice:
+        log.warning("%s", config.cpu_advice)
 
-    splits = load_splits(sources, config, build_ensemble(config["networks"]).views, rehearse=adapting)
-    data, report = splits.describe(), ""
+    needed_views = build_ensemble(config.network_specs).views
+    splits = load_splits(sources, config.data, needed_views, rehearse=fine_tuning)
+    data = splits.describe()
     log.info("%s", ", ".join(f"{count} {part}" for part, count in data["counts"].items()))
-    with workdir.claim(config, data) if hosts.is_first() else contextlib.nullcontext():
-        if adapting and start:
-            report = finetune(config, workdir, splits, start, sources.data)
+    report = ""
+    with workdir.claim(config, data) if processes.is_first() else contextlib.nullcontext():
+        if fine_tuning and start:
+            report = finetune(config, workdir, splits, start)
         else:
-            run_to_end(Trainer(config, splits, start.params if start else None), workdir)
+            train_in(workdir, config, splits, Stacking(config, splits, start))
         log.info("score with --model=%s", path)
-        return report + (_test(workdir, splits) if len(splits.test) and hosts.is_first() else "")
+        if splits.test and processes.is_first():
+            report += _test(workdir, splits)
+    return report
 
 
-def _starting_from(config: Config, start: Model) -> Config:
+def _starting_from(config: Config, start: Model | None) -> Config:
     """The config with the model's recipe and networks, which must agree with any of its own."""
+    if start is None:
+        if config.init:
+            raise InputError(f"this run started from weights {config.init}: name that model with --init")
+        return config
     model = start.metadata
-    config = {"recipe": model.recipe, "networks": model.networks, **config, "init": model.weights}
-    if config["recipe"] != model.recipe or build_ensemble(config["networks"]) != build_ensemble(
-        model.networks
-    ):
-        raise InputError(f"--init has other networks or another recipe than the config {config['name']}")
+    networks = config.networks or {name: NetworkSettings(**spec) for name, spec in model.networks.items()}
+    recipe = config.recipe or model.recipe
+    config = dataclasses.replace(config, recipe=recipe, networks=networks, init=model.weights)
+    if recipe != model.recipe or build_ensemble(config.network_specs) != build_ensemble(model.networks):
+        raise InputError(f"--init has other networks or another recipe than the config {config.name}")
     return config
+
+
+def _check_trainable(config: Config) -> None:
+    if not (config.recipe and config.networks):
+        raise InputError("the config needs a recipe and networks, or --init")
+    # Steps split half batches across the devices, and fine-tuning splits quarters.
+    multiple = (4 if config.method == "adapt" else 2) * devices.count()
+    if config.batch_size % multiple:
+        raise InputError(f"config.batch_size must be a multiple of {multiple} on {devices.count()} devices")
+    if config.stack == "initial" and not config.init:
+        raise InputError("config.stack is 'initial', which needs --init")
+    if not config.validation_share and (config.keep, config.stack) != ("last", "initial"):
+        raise InputError("config.validation_share is 0, but this config chooses its model on validation data")
+    try:
+        networks = build_ensemble(config.network_specs).networks
+        for network in networks.values():
+            jax.eval_shape(network.init, jax.random.key(0), example_batch(config.recipe))
+    except (ValueError, TypeError, LookupError) as error:
+        raise InputError(f"config.networks cannot be built: {error}") from None
+    build_methods(config, networks, total_steps=1)
 
 
 def _test(workdir: Workdir, splits: Splits) -> str:

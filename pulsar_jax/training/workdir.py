@@ -10,17 +10,27 @@ from typing import Any
 
 import numpy as np
 
-from pulsar_jax import checkpoint
-from pulsar_jax.data.signatures import same_fingerprints
+from pulsar_jax.datasets.signatures import same_fingerprints
 from pulsar_jax.errors import InputError
-from pulsar_jax.model_metadata import WORKDIR_MODEL
-from pulsar_jax.output import atomic_open, lock, write_json
-from pulsar_jax.training.config import Config, flatten
+from pulsar_jax.model import checkpoint
+from pulsar_jax.model.metadata import WORKDIR_MODEL
+from pulsar_jax.runtime.files import atomic_open, lock, write_json
+from pulsar_jax.runtime.versions import check_format_version
+from pulsar_jax.training.config import Config
+from pulsar_jax.training.config_file import as_plain, flatten, from_stored
+from pulsar_jax.training.state import RunState
 
 FORMAT_VERSION = 1
 _RUN_FILE = "run.json"
 _LOCK_FILE = ".lock"
-_FREE_FIELDS = ("checkpoint_every_s", "simulation.preload")  # they cannot change a result
+# These cannot change a result.
+_FREE_FIELDS = {"checkpoint_every_s", "cpu_advice", "simulation.preload"}
+
+
+@dataclasses.dataclass(frozen=True)
+class _StoredRun:
+    config: Config
+    data: dict[str, Any]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,13 +43,19 @@ class Workdir:
 
     def check_config(self, config: Config) -> None:
         """Refuses a directory that holds anything but this config's run."""
-        if stored := self._stored_run():
-            before, now = dict(flatten(stored["config"])), dict(flatten(config))
-            for field in sorted((before.keys() | now.keys()) - set(_FREE_FIELDS)):
-                if before.get(field) != now.get(field):
-                    raise self._refusal(f"a run with {field}={before.get(field)}, not {now.get(field)}")
-        elif self.path.exists() and any(not path.name.startswith(".") for path in self.path.iterdir()):
-            raise self._refusal("files that are not a training run")
+        stored = self._stored_run()
+        if stored is None:
+            if self.path.exists() and any(not path.name.startswith(".") for path in self.path.iterdir()):
+                raise self._refusal("files that are not a training run")
+            return
+        before = dict(flatten(as_plain(stored.config)))
+        now = dict(flatten(as_plain(config)))
+        for field in sorted((before.keys() | now.keys()) - _FREE_FIELDS):
+            if before.get(field) != now.get(field):
+                raise self._refusal(
+                    f"a run with {field}={before.get(field)}, not {now.get(field)}",
+                    f", or go on with it by --config={self.path / _RUN_FILE}",
+                )
 
     @contextlib.contextmanager
     def claim(self, config: Config, data: Mapping[str, Any]) -> Iterator[None]:
@@ -48,58 +64,65 @@ class Workdir:
         with open(self.path / _LOCK_FILE, "a") as file:
             lock(file, self.path)
             self.check_config(config)
-            if not (stored := self._stored_run()):
-                run = {"format_version": FORMAT_VERSION, "config": config, "data": data}
+            stored = self._stored_run()
+            if stored is None:
+                run = {"format_version": FORMAT_VERSION, "config": as_plain(config), "data": data}
                 write_json(self.path / _RUN_FILE, run)
-            elif not _same_files(stored["data"], data):
+            elif not _same_files(stored.data, data):
                 raise self._refusal("a run on other data or labels")
             yield
 
     def began_on(self, data: Mapping[str, Any]) -> bool:
         """False for a run that began on an earlier release's simulated survey."""
         stored = self._stored_run()
-        return not stored or same_fingerprints(stored["data"]["fingerprint"], data["fingerprint"])
+        return stored is None or same_fingerprints(stored.data["fingerprint"], data["fingerprint"])
 
-    def save(self, step: int, state: Any, history: list[dict[str, Any]]) -> None:
+    def save(self, state: RunState) -> None:
         """The log goes first: a restore cuts it back to its checkpoint."""
-        with atomic_open(self.path / "metrics.jsonl") as file:
-            file.writelines(json.dumps(record) + "\n" for record in history)
-        latest = self.path / "checkpoints" / str(step)
-        checkpoint.save_tree(latest, state)
+        with atomic_open(self._log) as file:
+            file.writelines(json.dumps(record) + "\n" for record in state.history)
+        latest = self._checkpoint(state.step)
+        checkpoint.save_tree(latest, state.arrays)
         for stale in latest.parent.iterdir():
             if stale != latest:
                 shutil.rmtree(stale)
 
     def latest_step(self) -> int:
         """Zero before the first checkpoint."""
-        return max(
-            (int(path.name) for path in self.path.glob("checkpoints/*") if path.name.isdigit()), default=0
-        )
+        names = (path.name for path in self.path.glob("checkpoints/*"))
+        return max((int(name) for name in names if name.isdigit()), default=0)
 
-    def restore(self, step: int, like: Any) -> tuple[Any, list[dict[str, Any]]]:
-        log = self.path / "metrics.jsonl"
+    def restore(self, step: int, like: RunState) -> RunState:
         try:
-            history = [
-                record for record in map(json.loads, log.read_text().splitlines()) if record["step"] <= step
-            ]
+            records = map(json.loads, self._log.read_text().splitlines())
+            history = tuple(record for record in records if record["step"] <= step)
         except (ValueError, KeyError, TypeError) as error:
-            raise InputError(f"{log} is damaged: {error}") from None
-        return checkpoint.restore_tree(self.path / "checkpoints" / str(step), like), history
+            raise InputError(f"{self._log} is damaged: {error}") from None
+        arrays = checkpoint.restore_tree(self._checkpoint(step), like.arrays)
+        return RunState(**arrays, step=step, history=history)
 
-    def _stored_run(self) -> dict[str, Any] | None:
-        if not (path := self.path / _RUN_FILE).exists():
+    @property
+    def _log(self) -> Path:
+        return self.path / "metrics.jsonl"
+
+    def _checkpoint(self, step: int) -> Path:
+        return self.path / "checkpoints" / str(step)
+
+    def _stored_run(self) -> _StoredRun | None:
+        path = self.path / _RUN_FILE
+        if not path.exists():
             return None
         try:
             run = json.loads(path.read_text())
-            version = run["format_version"]
+            check_format_version(path, "workdir", run["format_version"], FORMAT_VERSION)
+            return _StoredRun(from_stored(run["config"]), run["data"])
+        except InputError:
+            raise
         except (ValueError, KeyError, TypeError) as error:
-            raise InputError(f"{path} is damaged: {error}") from None
-        if version != FORMAT_VERSION:
-            raise InputError(f"{path}: workdir format {version} needs a newer pulsar_jax")
-        return run
+            raise InputError(f"{path} is damaged: {' '.join(str(error).split())}") from None
 
-    def _refusal(self, contents: str) -> InputError:
-        return InputError(f"{self.path} holds {contents}: choose another --workdir")
+    def _refusal(self, contents: str, alternative: str = "") -> InputError:
+        return InputError(f"{self.path} holds {contents}: choose another --workdir{alternative}")
 
 
 def _same_files(stored: Mapping[str, Any], given: Mapping[str, Any]) -> bool:

@@ -1,1 +1,0 @@
-"""Finding inputs, labels, splits and the extracted dataset."""

@@ -1,0 +1,1 @@
+"""Training data: splits, stores and the extracted dataset."""

@@ -1,0 +1,1 @@
+"""Paths to blocks of views."""

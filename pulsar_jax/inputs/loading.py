@@ -1,0 +1,136 @@
+"""Inputs to features, in blocks that workers can take."""
+
+import contextlib
+import dataclasses
+import functools
+import logging
+import math
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from pulsar_jax import formats
+from pulsar_jax.candidate import Candidate
+from pulsar_jax.errors import CandidateError
+from pulsar_jax.features import Batch, Views, extract_with_snr, require_views, stack_views
+from pulsar_jax.inputs import sgan_arrays
+from pulsar_jax.runtime.progress import progress
+from pulsar_jax.runtime.workers import map_in_order
+
+T = TypeVar("T")
+
+BLOCK_SIZE = 128
+_WORTH_WORKERS = 4 * BLOCK_SIZE
+# Of panels awaiting the recipe: enough to share its overhead, and few enough for cache.
+_VALUES_AT_ONCE = 2**18
+
+log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass
+class Row:
+    """What is known of one input. An `error` means that it has no score."""
+
+    path: str
+    error: str = ""
+    period_s: float | None = None
+    dm: float | None = None
+    snr: float | None = None
+    duty_cycle: float | None = None
+    logit: float | None = None
+    ra_deg: float | None = None
+    dec_deg: float | None = None
+    missing_views: str = ""
+
+
+@dataclasses.dataclass(frozen=True)
+class LoadedBlock:
+    """A row for each input, and the views of those without an error."""
+
+    rows: list[Row]
+    views: Batch
+
+    @property
+    def readable(self) -> list[Row]:
+        return [row for row in self.rows if not row.error]
+
+
+def in_blocks(items: Sequence[T]) -> list[Sequence[T]]:
+    return [items[start : start + BLOCK_SIZE] for start in range(0, len(items), BLOCK_SIZE)]
+
+
+def load_blocks(
+    blocks: Sequence[Sequence[str | Candidate]], recipe: str, needed: Sequence[str] = ()
+) -> Generator[LoadedBlock, None, None]:
+    """Reads ahead of the caller when there is enough to read. `needed` views must be present."""
+    load = functools.partial(_load_block, recipe=recipe, needed=needed)
+    return map_in_order(load, blocks, parallel=sum(map(len, blocks)) >= _WORTH_WORKERS)
+
+
+def load_readable(paths: Sequence[str], recipe: str) -> Iterator[tuple[list[str], Batch]]:
+    """Names and views, leaving out with a warning whatever cannot be read."""
+    with progress("reading", len(paths)) as bar:
+        for block in load_blocks(in_blocks(paths), recipe):
+            log_errors(block.rows)
+            bar.update(len(block.rows))
+            yield [row.path for row in block.readable], block.views
+
+
+def log_errors(rows: Iterable[Row]) -> None:
+    for row in rows:
+        if row.error:
+            log.warning("left out %s: %s", row.path, row.error)
+
+
+def _load_block(inputs: Sequence[str | Candidate], recipe: str, needed: Sequence[str]) -> LoadedBlock:
+    rows = [Row("" if isinstance(source, Candidate) else source) for source in inputs]
+    views: dict[int, Views] = {}
+    waiting: dict[int, Candidate] = {}
+    waiting_values = 0
+    for position, (source, row) in enumerate(zip(inputs, rows, strict=True)):
+        with _errors_into(row):
+            feature_files = sgan_arrays.stands_for(row.path)
+            if feature_files:
+                views[position] = sgan_arrays.read_views(feature_files, recipe)
+            else:
+                candidate = formats.read(source) if isinstance(source, str) else source
+                _describe(candidate, row)
+                waiting[position] = candidate
+                waiting_values += _panel_values(candidate)
+        if waiting_values > _VALUES_AT_ONCE or row is rows[-1]:
+            views |= _extract(waiting, rows, recipe)
+            waiting, waiting_values = {}, 0
+    for position, loaded in views.items():
+        with _errors_into(rows[position]):
+            require_views(loaded, needed)
+    readable = [views[position] for position, row in enumerate(rows) if not row.error]
+    return LoadedBlock(rows, stack_views(readable, recipe))
+
+
+def _describe(candidate: Candidate, row: Row) -> None:
+    row.period_s = candidate.period_s
+    row.dm = candidate.dm
+    row.ra_deg = candidate.ra_deg
+    row.dec_deg = candidate.dec_deg
+    row.missing_views = " ".join(candidate.missing_views)
+
+
+def _panel_values(candidate: Candidate) -> int:
+    return candidate.time_phase.size + (0 if candidate.freq_phase is None else candidate.freq_phase.size)
+
+
+def _extract(candidates: dict[int, Candidate], rows: list[Row], recipe: str) -> dict[int, Views]:
+    """Views by position. Each row gets its S/N, which is part of the same work."""
+    views, boxcars = extract_with_snr(list(candidates.values()), recipe)
+    for position, boxcar in zip(candidates, boxcars, strict=True):
+        if math.isfinite(boxcar.snr):
+            rows[position].snr = boxcar.snr
+            rows[position].duty_cycle = boxcar.width
+    return dict(zip(candidates, views, strict=True))
+
+
+@contextlib.contextmanager
+def _errors_into(row: Row) -> Iterator[None]:
+    try:
+        yield
+    except CandidateError as error:
+        row.error = " ".join(error.cause.split())

@@ -1,0 +1,1 @@
+"""A model directory to and from a Model that scores."""

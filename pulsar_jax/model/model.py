@@ -1,0 +1,114 @@
+"""A trained model, ready to score."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import jax
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pulsar_jax.candidate import Candidate
+from pulsar_jax.errors import CandidateError, InputError
+from pulsar_jax.features import Batch, example_batch, view_shapes
+from pulsar_jax.inputs.loading import in_blocks, load_blocks
+from pulsar_jax.model import checkpoint
+from pulsar_jax.model.chunks import logits_of_arrays, logits_on_device
+from pulsar_jax.model.ensemble import Ensemble, build_ensemble
+from pulsar_jax.model.metadata import Metadata, find_model
+from pulsar_jax.runtime import devices
+from pulsar_jax.tables.scores import probability
+
+Source = str | os.PathLike[str] | Candidate
+
+# Models of one architecture share their compilation.
+_prepare = jax.jit(Ensemble.prepare, static_argnums=(0, 3))
+
+
+def load_model(model: str | os.PathLike[str] = "default", dtype: str = "float32") -> "Model":
+    """Loads `default`, the best checkpoint of a training workdir, or a model directory.
+
+    `dtype` may be "bfloat16", which is for a GPU: it moves scores slightly, and is slow on a CPU.
+    """
+    directory, metadata = find_model(model)
+    return Model(metadata, checkpoint.restore_params(directory, metadata), dtype)
+
+
+class Model:
+    """Gives each candidate's probability of being a pulsar."""
+
+    def __init__(self, metadata: Metadata, params: Any, dtype: str = "float32") -> None:
+        if dtype not in ("float32", "bfloat16"):
+            raise InputError(f"dtype is {dtype!r}, not 'float32' or 'bfloat16'")
+        self.metadata, self.params = metadata, params
+        self._ensemble = build_ensemble(metadata.networks)
+        placed = devices.replicate_locally(params)
+        self._variables = _prepare(self._ensemble, placed, example_batch(self.recipe), dtype)
+
+    @property
+    def recipe(self) -> str:
+        """The recipe to pass to `extract_features`."""
+        return self.metadata.recipe
+
+    def score(self, candidates: Source | Iterable[Source]) -> np.ndarray:
+        """One probability for each path or Candidate.
+
+        Raises:
+            CandidateError: for the first that cannot be read, or lacks a view that the model needs.
+        """
+        if isinstance(candidates, str | os.PathLike | Candidate):
+            candidates = [candidates]
+        sources = [source if isinstance(source, Candidate) else os.fspath(source) for source in candidates]
+        scores: list[float] = []
+        for block in load_blocks(in_blocks(sources), self.recipe, self.metadata.needs):
+            for position, row in enumerate(block.rows, len(scores)):
+                if row.error:
+                    raise CandidateError(row.error, row.path or f"candidate {position}")
+            scores.extend(self.predict(block.views))
+        return np.array(scores)
+
+    def predict(self, views: Mapping[str, ArrayLike | None]) -> np.ndarray:
+        """One probability for each candidate, from views in the model's recipe with a batch axis first."""
+        return probability(self.logits(views))
+
+    def logits(self, views: Mapping[str, ArrayLike | None]) -> np.ndarray:
+        """As `predict`, but log-odds, which still rank candidates whose probabilities round to 1."""
+        logits = self.unchecked_logits(self._checked(views))
+        failed = np.flatnonzero(~np.isfinite(logits))
+        if failed.size:
+            raise CandidateError("its views are too extreme to give a score", f"candidate {failed[0]}")
+        return logits
+
+    def logits_on_device(self, views: Mapping[str, jax.Array]) -> jax.Array:
+        """As `logits`, from and to JAX arrays. It compiles for each batch size, and cannot check values."""
+        shapes = view_shapes(self.recipe)
+        if {name: values.shape[1:] for name, values in views.items()} != shapes:
+            raise InputError(f"the {self.recipe} recipe needs {shapes}, each after a batch axis")
+        return logits_on_device(self._ensemble, self._variables, dict(views))
+
+    def unchecked_logits(self, batch: Batch) -> np.ndarray:
+        """For batches that this package made."""
+        return logits_of_arrays(self._ensemble, self._variables, batch)
+
+    def _checked(self, views: Mapping[str, ArrayLike | None]) -> Batch:
+        shapes = view_shapes(self.recipe)
+        given = {name: np.asarray(views[name], np.float32) for name in shapes if views.get(name) is not None}
+        absent = [name for name in self.metadata.needs if name not in given]
+        if absent:
+            raise InputError(f"the model needs {' and '.join(absent)}")
+        size = next(iter(given.values())).shape[:1]
+        for name, values in given.items():
+            if values.shape != (*size, *shapes[name]):
+                raise InputError(
+                    f"{name} has shape {values.shape}, and the {self.recipe} recipe needs {shapes[name]} "
+                    "after a batch axis that all views share"
+                )
+            # A sum is the quickest way to find NaN or infinity in each row.
+            sums = values.reshape(len(values), np.prod(shapes[name])).sum(axis=1)
+            for row in np.flatnonzero(~np.isfinite(sums)):
+                if name in self.metadata.needs or not np.isnan(values[row]).all():
+                    raise CandidateError(f"its {name} is missing or not finite", f"candidate {row}")
+        return {
+            name: given[name] if name in given else np.broadcast_to(np.float32("nan"), (*size, *shape))
+            for name, shape in shapes.items()
+        }

@@ -1,0 +1,1 @@
+"""Convolutions, computed in the way that is fastest on each device."""

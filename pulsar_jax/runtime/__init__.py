@@ -1,0 +1,1 @@
+"""What every program needs: flags, devices, processes, workers, files, progress and randomness."""

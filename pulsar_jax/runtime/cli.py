@@ -1,0 +1,85 @@
+"""What every command shares: flag parsing, logging, and a user's mistake as one line."""
+
+import argparse
+import atexit
+import contextlib
+import gc
+import logging
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from typing import NoReturn
+
+from absl import app
+from absl.flags import argparse_flags
+
+from pulsar_jax.errors import InputError
+from pulsar_jax.runtime import memory
+
+EXIT_FAILED = 1
+EXIT_SOME_UNREAD = 3
+PATH_HELP = "a file, a directory (searched recursively), or @list.txt with one path a line"
+LABELS_HELP = "a label file, or a directory with pulsar/ and rfi/ folders; may be repeated"
+
+log = logging.getLogger("pulsar_jax")
+
+
+class Parser(argparse_flags.ArgumentParser):
+    def __init__(self, command: str, description: str | None) -> None:
+        super().__init__(
+            prog=f"pulsar-jax {command}",
+            description=description,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"error: {message} (see {self.prog} --help)\n")
+
+
+def run(parse: Callable[[list[str]], argparse.Namespace], main: Callable[[argparse.Namespace], int]) -> None:
+    """Runs a command as an absl program, which has its process to itself."""
+
+    def program(flags: argparse.Namespace) -> int:
+        logging.getLogger("absl").setLevel(logging.ERROR)  # Orbax and TFDS narrate through it
+        logging.getLogger().setLevel(logging.WARNING)
+        # Importing JAX makes so many lasting objects that scanning them takes a fifth of a short run.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
+        memory.keep_small_blocks()
+        return execute(main, flags)
+
+    app.run(program, flags_parser=lambda argv: parse(argv[1:]))
+
+
+def execute(main: Callable[[argparse.Namespace], int], flags: argparse.Namespace) -> int:
+    """Gives a command's exit status."""
+    with _logging_to_stderr():
+        try:
+            return main(flags)
+        except KeyboardInterrupt as interrupt:
+            log.error("interrupted%s", f": {interrupt}" if interrupt.args else "")
+            return 128 + signal.SIGINT
+        except BrokenPipeError:  # as after `| head`
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 128 + signal.SIGPIPE
+        except OSError as error:
+            log.error("error: %s", f"{error.filename}: {error.strerror}" if error.filename else error)
+        except (InputError, FloatingPointError) as error:
+            log.error("error: %s", error)
+        return EXIT_FAILED
+
+
+@contextlib.contextmanager
+def _logging_to_stderr() -> Iterator[None]:
+    handler = logging.StreamHandler(sys.stderr)
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(logging.NOTSET)
+        log.propagate = True

@@ -1,0 +1,89 @@
+"""Files that are whole or absent, and locks on them."""
+
+import contextlib
+import fcntl
+import json
+import logging
+import os
+import secrets
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+from pulsar_jax.errors import InputError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# File names are bytes, and need not be valid UTF-8.
+TEXT: dict[str, Any] = {"encoding": "utf-8", "errors": "surrogateescape", "newline": ""}
+
+log = logging.getLogger(__name__)
+
+
+@contextlib.contextmanager
+def atomic_open(path: Path, mode: str = "w", durable: bool = True) -> Iterator[IO[Any]]:
+    """Writes beside `path`, which is replaced only once all is written."""
+    path = path.resolve()  # a link keeps pointing at the result
+    make_directory(path.parent)
+    temporary = temporary_beside(path)
+    try:
+        with naming_errors(path), open(temporary, mode, **({} if "b" in mode else TEXT)) as file:
+            yield file
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def temporary_beside(path: Path) -> Path:
+    return path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.tmp")
+
+
+@contextlib.contextmanager
+def naming_errors(path: Path) -> Iterator[None]:
+    """A failed write, as on a full disk, does not say which file it was."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and not error.filename:
+            error.filename = str(path)
+        raise
+
+
+def make_directory(directory: Path) -> None:
+    _require_no_file_in_the_way(directory)
+    directory.mkdir(parents=True, exist_ok=True)
+
+
+def _require_no_file_in_the_way(directory: Path) -> None:
+    for path in filter(Path.is_file, (directory, *directory.parents)):
+        raise InputError(f"{path} is a file, where a directory is needed")
+
+
+def require_empty(directory: Path) -> None:
+    _require_no_file_in_the_way(directory)
+    if directory.exists() and any(directory.iterdir()):
+        raise InputError(f"{directory} is not empty: choose a new directory")
+
+
+def write_json(path: Path, value: Any) -> None:
+    with atomic_open(path) as file:
+        file.write(json.dumps(value, indent=2, sort_keys=True) + "\n")
+
+
+def save_figure(figure: "Figure", path: Path) -> None:
+    with atomic_open(path, "wb") as file:
+        figure.savefig(file, format="png", dpi=100)
+
+
+def lock(file: IO[Any], owner: Path) -> None:
+    """Holds `file` until it is closed or the process dies."""
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise InputError(f"{owner} is being written by another process") from None
+    except OSError as error:  # some cluster file systems are mounted without locks
+        log.warning("%s cannot be locked against a second writer: %s", owner, error.strerror)

@@ -1,0 +1,25 @@
+"""Asks glibc to keep freed memory. This affects a whole process, so only commands and their workers do it."""
+
+import ctypes
+import platform
+
+import numpy as np
+
+_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
+
+
+def keep_small_blocks() -> None:
+    """Faulting in each candidate's buffers afresh doubles the time to read one.
+
+    Once glibc has seen a block this large freed, it keeps the smaller ones.
+    """
+    np.empty(2**24, np.uint8)
+
+
+def keep_all_blocks() -> None:
+    """XLA allocates a step's working memory afresh, and faulting it in takes a quarter of the step."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+        mallopt(_M_MMAP_MAX, 0)
+        mallopt(_M_ARENA_MAX, 1)

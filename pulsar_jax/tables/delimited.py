@@ -1,0 +1,181 @@
+"""Reads named columns from delimited text, as people and spreadsheets save it."""
+
+import csv
+import dataclasses
+import itertools
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, TextIO
+
+from pulsar_jax.errors import InputError
+
+_DELIMITERS = ",;\t| "
+_HEADER_SEARCH_LINES = 50
+_MAX_LINE = 2**16
+
+
+@dataclasses.dataclass(frozen=True)
+class Record:
+    place: str  # the file and line, for messages
+    cells: dict[str, str]
+    headings: Mapping[str, str]  # what the file calls each column
+
+
+@dataclasses.dataclass(frozen=True)
+class Columns:
+    """Some rows of a table. Cells keep their padding."""
+
+    lines: Sequence[int]
+    cells: Mapping[str, Sequence[str]]
+    headings: Mapping[str, str]
+
+
+def read_table(
+    path: str, columns: Mapping[str, Sequence[str]], is_value: Callable[[str], bool]
+) -> Iterator[Record]:
+    """As `read_columns`, but a row at a time."""
+    for block in read_columns(path, columns, is_value, rows_at_once=1):
+        cells = {name: cell.strip() for name, (cell,) in block.cells.items()}
+        yield Record(place(path, *block.lines), cells, block.headings)
+
+
+def read_columns(
+    path: str, columns: Mapping[str, Sequence[str]], is_value: Callable[[str], bool], rows_at_once: int = 256
+) -> Iterator[Columns]:
+    """Finds the header and the separator, and gives the rows that are not blank.
+
+    Args:
+        path: UTF-8 text.
+        columns: the headings that each column may have, best first. The first two columns are
+            required, and a file of just those two may leave out its header.
+        is_value: whether a cell can belong to the second column.
+        rows_at_once: the most that are given together.
+    """
+    with open(path, encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
+        lines = _lines(file, path)
+        top = list(itertools.islice(lines, _HEADER_SEARCH_LINES))
+        start, delimiter, header = _find_header(top, columns, is_value, path)
+        headings = _match_headings(header, columns)
+        repeated = [heading for heading in headings.values() if header.count(heading) > 1]
+        if repeated:
+            raise InputError(f"{path}: there are two columns named {repeated[0]!r}")
+        positions = {name: header.index(heading) for name, heading in headings.items()}
+        first, second, *_ = positions.values()
+        body = _Body(path, delimiter, header, first, second, is_value)
+        rows = body.rows(itertools.chain(top[start:], lines), start)
+        while block := list(itertools.islice(rows, rows_at_once)):
+            *cells, numbers = zip(*block, strict=True)
+            yield Columns(numbers, {name: cells[at] for name, at in positions.items()}, headings)
+
+
+def place(path: str, line: int) -> str:
+    return f"{path}, line {line}"
+
+
+@dataclasses.dataclass(frozen=True)
+class _Body:
+    """What follows the header. `first` and `second` are the positions of the required columns."""
+
+    path: str
+    delimiter: str
+    header: list[str]
+    first: int
+    second: int
+    is_value: Callable[[str], bool]
+
+    def rows(self, lines: Iterator[str], start: int) -> Iterator[list[Any]]:
+        """A cell for each heading, and then the line's number."""
+        reader: Any = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
+        width, first, second, is_value, line = len(self.header), self.first, self.second, self.is_value, start
+        try:
+            for row in reader:
+                previous, line = line, start + reader.line_num
+                plain = len(row) == width and line == previous + 1
+                # Mending every row would take most of the time on a million.
+                if not (plain and row[first].strip() and is_value(row[second])):
+                    row = self._mend(row, line)
+                if row:
+                    row.append(line)
+                    yield row
+        except csv.Error as error:
+            raise InputError(f"{place(self.path, start + reader.line_num)}: {error}") from None
+
+    def _mend(self, row: list[str], line: int) -> list[str]:
+        """Gives no cells for a blank row, a comment or a repeated header."""
+        header, delimiter, where = self.header, self.delimiter, place(self.path, line)
+        row = _rejoin_name(row, delimiter) if (self.first, len(header)) == (0, 2) else row
+        cells = [cell.strip() for cell in row] + [""] * (len(header) - len(row))
+        # A quote left open swallows the rows after it.
+        if any(_swallowed_row(cell, delimiter, len(header)) for cell in cells):
+            raise InputError(f"{where}: a quote that opens on an earlier line is not closed there")
+        comment = cells[0].startswith("#") and not self.is_value(cells[self.second])
+        if not any(cells) or comment or normalise_heading(cells[self.second]) == header[self.second]:
+            return []
+        if any(cells[len(header) :]):
+            raise InputError(f"{where}: more cells than columns; quote a cell that holds {delimiter!r}")
+        if not cells[self.first] and cells[self.second]:
+            raise InputError(f"{where}: {header[self.first]} is empty")
+        return cells[: len(header)]
+
+
+def parse_number(cell: str) -> float | None:
+    """Takes a decimal comma too."""
+    try:
+        return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        return None
+
+
+def _rejoin_name(cells: list[str], delimiter: str) -> list[str]:
+    """PICS's `name value` lines do not quote a name that holds spaces."""
+    words = [cell for cell in cells if cell]
+    return [" ".join(words[:-1]), words[-1]] if delimiter == " " and len(words) > 2 else cells
+
+
+def _swallowed_row(cell: str, delimiter: str, columns: int) -> bool:
+    return "\n" in cell and any(line.count(delimiter) == columns - 1 for line in cell.splitlines()[1:])
+
+
+def _lines(file: TextIO, path: str) -> Iterator[str]:
+    while line := file.readline(_MAX_LINE):
+        if "\0" in line:
+            raise InputError(f"{path}: not UTF-8 text; save it as CSV in UTF-8")
+        if len(line) == _MAX_LINE:
+            raise InputError(f"{path}: a line is over the limit of {_MAX_LINE} characters")
+        yield line
+
+
+def _find_header(
+    top: list[str], columns: Mapping[str, Sequence[str]], is_value: Callable[[str], bool], path: str
+) -> tuple[int, str, list[str]]:
+    """The first line of data, the separator, and the header."""
+    first, second, *_ = columns
+    splits = [
+        (number, delimiter, next(csv.reader([line.rstrip()], delimiter=delimiter, skipinitialspace=True)))
+        for number, line in enumerate(top)
+        for delimiter in _DELIMITERS
+    ]
+    # Spaces come last, or a title such as "Label for each file" would pass for a header.
+    for number, delimiter, cells in sorted(splits, key=lambda split: split[1] == " "):
+        header = [normalise_heading(cell) for cell in cells]
+        if {first, second} <= _match_headings(header, columns).keys():
+            return number + 1, delimiter, header
+    for number, delimiter, split in splits:
+        cells = _rejoin_name(split, delimiter)
+        if len(cells) == 2 and re.search(r"\.[a-zA-Z]\w*$", cells[0].strip()) and is_value(cells[1].strip()):
+            if all(line.lstrip().startswith("#") or not line.strip() for line in top[:number]):
+                return number, delimiter, [columns[first][0], columns[second][0]]
+            break
+    wanted = " and one of ".join(", ".join(columns[name]) for name in (first, second))
+    raise InputError(f"{path}: found no header with one of {wanted}")
+
+
+def _match_headings(header: list[str], columns: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    matches = {
+        name: [heading for heading in allowed if heading in header] for name, allowed in columns.items()
+    }
+    return {name: found[0] for name, found in matches.items() if found}
+
+
+def normalise_heading(cell: str) -> str:
+    return re.sub(r"[\s_-]+", "_", cell.strip("#\ufeff \t\xa0").lower())

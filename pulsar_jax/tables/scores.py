@@ -1,0 +1,98 @@
+"""The scores table. Its columns, their types and their spelling are declared here and nowhere else."""
+
+import dataclasses
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pulsar_jax.inputs.loading import Row
+
+_ROWS_AT_ONCE = 2**14
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Scores:
+    """An array for each column: floats with NaN for an empty cell, or strings.
+
+    A column of numbers is annotated with its format. docs/scoring.md says what each column means.
+    """
+
+    path: np.ndarray
+    score: Annotated[np.ndarray, ".9f"]
+    status: np.ndarray
+    error: np.ndarray
+    period_ms: Annotated[np.ndarray, ".10g"]
+    dm: Annotated[np.ndarray, ".6g"]
+    snr: Annotated[np.ndarray, ".2f"]
+    logit: Annotated[np.ndarray, ".6f"]
+    duty_cycle: Annotated[np.ndarray, ".4g"]
+    ra_deg: Annotated[np.ndarray, ".5f"]
+    dec_deg: Annotated[np.ndarray, ".5f"]
+    group: Annotated[np.ndarray, ".0f"]
+    known_pulsar: np.ndarray
+    known_harmonic: np.ndarray
+    known_basis: np.ndarray
+    missing_views: np.ndarray
+
+    @classmethod
+    def of(cls, **given: Any) -> "Scores":
+        """From `path` and any other columns. The rest are empty, but for `status`, which follows `score`."""
+        size = len(given["path"])
+        columns = {}
+        for name in COLUMNS:
+            dtype, empty = (float, np.nan) if name in NUMBER_SPELLINGS else (object, "")
+            # An empty column takes no memory.
+            blank = np.broadcast_to(np.array(empty, dtype), size)
+            columns[name] = np.asarray(given.pop(name), dtype) if name in given else blank
+        columns["status"] = np.array(["ok", "error"], object)[np.isnan(columns["score"]).astype(np.int8)]
+        return cls(**columns, **given)
+
+    @classmethod
+    def from_rows(cls, rows: Iterable[Row]) -> "Scores":
+        rows = iter(rows)
+        parts = [_from_rows([])]
+        while some := list(itertools.islice(rows, _ROWS_AT_ONCE)):
+            parts.append(_from_rows(some))
+        return cls.concatenate(parts)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Scores"]) -> "Scores":
+        if len(parts) == 1:
+            return parts[0]
+        return cls(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in COLUMNS})
+
+    def __len__(self) -> int:
+        return len(self.path)
+
+    def take(self, rows: np.ndarray | slice) -> "Scores":
+        return Scores(**{name: getattr(self, name)[rows] for name in COLUMNS})
+
+    @property
+    def scored(self) -> np.ndarray:
+        return ~np.isnan(self.score)
+
+    def log_odds(self) -> np.ndarray:
+        """What to rank by: the logit, or the score's own in a layout that has none."""
+        score = np.clip(self.score, 1e-10, 1 - 1e-10)
+        return np.where(np.isfinite(self.logit), self.logit, np.log(score / (1 - score)))
+
+
+COLUMNS = tuple(field.name for field in dataclasses.fields(Scores))
+NUMBER_SPELLINGS: dict[str, str] = {
+    field.name: get_args(field.type)[1] for field in dataclasses.fields(Scores) if get_args(field.type)
+}
+
+
+@np.errstate(invalid="ignore")
+def probability(logit: ArrayLike) -> np.ndarray:
+    return np.exp(-np.logaddexp(0, -np.asarray(logit, np.float64)))
+
+
+def _from_rows(rows: Sequence[Row]) -> Scores:
+    columns = {field.name: [getattr(row, field.name) for row in rows] for field in dataclasses.fields(Row)}
+    period_s = np.array(columns.pop("period_s"), float)
+    score = probability(np.array(columns["logit"], float))
+    return Scores.of(**columns, period_ms=1e3 * period_s, score=score)

@@ -1,0 +1,85 @@
+"""Combines the best epoch of each network into a model, by the rule that `config.stack` names."""
+
+import dataclasses
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from pulsar_jax.datasets.injected import injected_pulsars
+from pulsar_jax.datasets.splits import Splits
+from pulsar_jax.features import Batch
+from pulsar_jax.model.ensemble import equal_shares
+from pulsar_jax.model.model import Model
+from pulsar_jax.training.config import Config
+from pulsar_jax.training.state import Best
+
+_RECALL_PULSARS = 2000
+_FEWEST_INJECTED = 100
+
+
+@dataclasses.dataclass(frozen=True)
+class Stacking:
+    config: Config
+    splits: Splits
+    start: Model | None = None
+
+    def model_params(self, best: Mapping[str, Best]) -> dict[str, Any]:
+        best = dict(sorted(best.items()))
+        networks = {name: each.params for name, each in best.items()}
+        if self.config.stack == "logistic":
+            logits = {name: each.logits for name, each in best.items()}
+            labels = (self.splits.validation or self.splits.labelled).labels
+            stack = fit_stack(logits, labels, self.config.prior_odds)
+        elif self.config.stack == "mean":
+            stack = equal_shares(best)
+        else:
+            stack = self._initial_stack(networks)
+        return {"networks": networks, "stack": stack}
+
+    def _initial_stack(self, networks: Any) -> dict[str, Any]:
+        """After fine-tuning, scores are raised until as many simulated pulsars pass as did before.
+
+        Labels that are nearly all interference lower the scores of faint pulsars too, and cannot show it.
+        """
+        assert self.start is not None
+        stack = self.start.params["stack"]
+        if self.splits.rehearsal is None:
+            return stack
+        adapted = Model(self.start.metadata, {"networks": networks, "stack": stack})
+        thresholds = [
+            np.quantile(adapted.unchecked_logits(pulsars), missed_share)
+            for pulsars, missed_share in self._recall_samples
+        ]
+        return stack | {"bias": np.float32(stack.get("bias", 0) - min(*thresholds, 0))}
+
+    @functools.cached_property
+    def _recall_samples(self) -> list[tuple[Batch, float]]:
+        """Plain pulsars and injected ones, each with the share that the starting model misses."""
+        start, rehearsal = self.start, self.splits.rehearsal
+        assert start is not None and rehearsal is not None
+        _, pulsar_positions = rehearsal.classes
+        count = min(_RECALL_PULSARS, len(pulsar_positions))
+        samples = [rehearsal.views(pulsar_positions[:count])]
+        injected = injected_pulsars(
+            self.splits.files, count, self.config.seed, start.recipe, start.metadata.needs
+        )
+        if len(injected["pulse_profile"]) >= _FEWEST_INJECTED:
+            samples.append(injected)
+        return [(pulsars, float(np.mean(start.unchecked_logits(pulsars) < 0))) for pulsars in samples]
+
+
+def fit_stack(logits: Mapping[str, np.ndarray], labels: np.ndarray, prior_odds: float) -> dict[str, Any]:
+    """An L2 logistic regression over the networks' logits, on candidates that they did not train on.
+
+    It weighs the classes equally, and then assumes `prior_odds` of a pulsar.
+    """
+    from sklearn.linear_model import LogisticRegression
+
+    regression = LogisticRegression(class_weight="balanced", max_iter=1000)
+    regression.fit(np.stack(list(logits.values()), axis=1, dtype=np.float64), labels)
+    return {
+        "weights": dict(zip(logits, regression.coef_[0], strict=True)),
+        "bias": regression.intercept_[0] + np.log(prior_odds),
+    }
