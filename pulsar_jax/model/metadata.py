@@ -35,6 +35,11 @@ class Metadata:
     format_version: int = FORMAT_VERSION
 
     @property
+    def identity(self) -> str:
+        """What a scores table records of the model that made a row."""
+        return f"{self.name}-{self.weights}"
+
+    @property
     def weights_folder(self) -> str:
         return f"weights-{self.weights}"
 

@@ -76,6 +76,7 @@ def score_to_file(
             log.info("resuming: %d of %d are already scored", done, len(paths))
         _score_blocks(waiting, directory, metadata, journal)
         scores = Scores.from_rows(journal.rows(keys))
+        scores = dataclasses.replace(scores, model=np.full(len(scores), metadata.identity, object))
         if layout.has_marks:
             scores = _marked(scores, catalogue, shard)
         with _open_stream(output) if is_stream else atomic_open(Path(output)) as file:

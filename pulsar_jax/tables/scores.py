@@ -36,6 +36,8 @@ class Scores:
     known_harmonic: np.ndarray
     known_basis: np.ndarray
     missing_views: np.ndarray
+    model: np.ndarray
+    catalogue: np.ndarray
 
     @classmethod
     def of(cls, **given: Any) -> "Scores":

@@ -59,6 +59,8 @@ def test_the_command_paths_candidates_and_arrays_agree(model, smoke, survey, tmp
         "known_harmonic",
         "known_basis",
         "missing_views",
+        "model",
+        "catalogue",
     ]
     candidates = [pulsar_jax.read(row["path"]) for row in rows]
     views = pulsar_jax.stack_views([pulsar_jax.extract_features(each, "sgan") for each in candidates], "sgan")
