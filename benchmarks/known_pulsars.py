@@ -73,7 +73,7 @@ def mock_discoveries(catalogue: Catalogue, rng: np.random.Generator) -> dict[str
     """Each tenth of the catalogue, at other periods, against the rest."""
     folds, trials = rng.permutation(len(catalogue)) % FOLDS, []
     for fold in range(FOLDS):
-        rest = Catalogue(*(column[folds != fold] for column in vars(catalogue).values()))
+        rest = catalogue.take(folds != fold)
         rows = np.tile(np.flatnonzero((folds == fold) & ~np.isnan(catalogue.dm)), TRIALS // FOLDS)
         new = with_other_periods(take(catalogue, rows), rng)
         trials.append((rows, match_known(new, rest).name, match_known(without_positions(new), rest).name))

@@ -57,9 +57,15 @@ class Catalogue:
     ra_deg: np.ndarray
     dec_deg: np.ndarray
     position_error_deg: np.ndarray
+    b_name: np.ndarray  # "" for a pulsar that has none
+    source: str  # the file's base name
 
     def __len__(self) -> int:
         return len(self.name)
+
+    def take(self, rows: np.ndarray) -> "Catalogue":
+        columns = {name: column[rows] for name, column in vars(self).items() if name != "source"}
+        return Catalogue(**columns, source=self.source)
 
 
 class _Record:
@@ -101,13 +107,15 @@ def read_catalogue(path: str | os.PathLike[str]) -> Catalogue:
         name = _name(record)
         if "P0" in record or "F0" in record:
             dm, position = record.measurement("DM"), _position(record)
-            pulsars.append((name, *_spin(record), _orbital_doppler(record), *dm, *position))
+            b_name = record.lines["PSRB"][1][0] if "PSRB" in record else ""
+            pulsars.append((name, b_name, *_spin(record), _orbital_doppler(record), *dm, *position))
         if len(pulsars) > MAX_PULSARS:
             raise InputError(f"{path}: over the limit of {MAX_PULSARS} pulsars")
     if not pulsars:
         raise InputError(f"{path}: not an ATNF psrcat.db: no pulsar has a PSRJ line and a P0 or F0 line")
-    names, *numbers = zip(*pulsars, strict=True)
-    return Catalogue(np.array(names, object), *np.array(numbers, float))
+    names, b_names, *numbers = zip(*pulsars, strict=True)
+    columns = np.array(names, object), *np.array(numbers, float), np.array(b_names, object)
+    return Catalogue(*columns, os.path.basename(path))
 
 
 def _records(path: str) -> Iterator[_Record]:

@@ -17,5 +17,9 @@ def mark(scores: Scores, catalogue: Catalogue | None) -> Scores:
         return scores
     known = match_known(signals, catalogue)
     return dataclasses.replace(
-        scores, known_pulsar=known.name, known_harmonic=known.harmonic, known_basis=known.basis
+        scores,
+        known_pulsar=known.name,
+        known_harmonic=known.harmonic,
+        known_basis=known.basis,
+        catalogue=np.broadcast_to(np.array(catalogue.source, object), len(scores)),
     )

@@ -9,7 +9,7 @@ from commands import read_rows
 
 import pulsar_jax
 from pulsar_jax import InputError
-from pulsar_jax.matching import Signals, match_known, read_catalogue
+from pulsar_jax.matching import Signals, match_known, nearest_pulsars, read_catalogue
 from pulsar_jax.matching.catalogue import MAX_BYTES
 
 NAN = np.nan
@@ -207,6 +207,20 @@ def test_real_pulsars_lie_where_their_names_say_and_match_themselves(data):
     itself = Signals(catalogue.period_s, catalogue.dm, catalogue.ra_deg, catalogue.dec_deg)
     names = match_known(itself, catalogue).name
     assert all(names) and np.mean(names == catalogue.name) > 0.999
+
+
+def test_b_names_and_the_source_are_read(catalogue_of):
+    catalogue = catalogue_of({"PSRB": "B0958-39"}, {"PSRJ": "J2"})
+    assert list(catalogue.b_name) == ["B0958-39", ""] and catalogue.source == "psrcat.db"
+
+
+def test_the_nearest_pulsar_is_on_the_sky_or_else_in_period_and_dm(catalogue_of):
+    catalogue = catalogue_of({}, {"DECJ": "-50:00:00", "P0": "1.000"}, {"DECJ": "+10:00:00", "DM": "20"})
+    rows = [(0.25, 80, 150, -47), (0.3, 25, NAN, NAN), (0.9, NAN, NAN, NAN), (NAN,) * 4]
+    nearest = nearest_pulsars(Signals(*np.tile(np.transpose(rows), 100)), catalogue)
+    assert list(nearest.row) == [1, 2, 1, -1] * 100
+    assert list(nearest.on_sky) == [True, False, False, False] * 100
+    np.testing.assert_allclose(nearest.separation_deg, [3, NAN, NAN, NAN] * 100)
 
 
 def test_matching_imports_nothing_slow():
