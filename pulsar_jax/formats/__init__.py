@@ -6,6 +6,7 @@ A format is a module with `EXTENSIONS`, `recognises(head)` and `read(file)`, lis
 import os
 import stat
 from types import ModuleType
+from typing import BinaryIO
 
 import numpy as np
 
@@ -30,11 +31,7 @@ def read(path: str | os.PathLike[str]) -> Candidate:
             raise CandidateError("not a regular file")
         # Damaged numbers overflow on the way to the checks that reject them.
         with open(path, "rb") as file, np.errstate(all="ignore"):
-            head = file.read(_HEAD_BYTES)
-            if not head:
-                raise CandidateError("the file is empty")
-            file.seek(0)
-            return (_by_content(head) or _by_extension(path)).read(file)
+            return _format_of(file).read(file)
     except CandidateError as error:
         raise CandidateError(error.cause, path) from None
     except OSError as error:
@@ -43,10 +40,29 @@ def read(path: str | os.PathLike[str]) -> Candidate:
         raise CandidateError("this locale cannot spell its name: set LC_ALL=C.UTF-8", path) from None
 
 
+def side_files(path: str) -> list[str]:
+    """The other files whose presence or content can change what `read` gives. They need not exist."""
+    if not os.path.isfile(path):
+        return []
+    try:
+        with open(path, "rb") as file:
+            return pfd.side_files(file) if _format_of(file) is pfd else []
+    except (CandidateError, OSError):  # `read` fails in the same way, whatever lies beside the file
+        return []
+
+
 def looks_like_candidate(path: str) -> bool:
     """Whether a file's first bytes are those of a supported format."""
     with open(path, "rb") as file:
         return _by_content(file.read(_HEAD_BYTES)) is not None
+
+
+def _format_of(file: BinaryIO) -> ModuleType:
+    head = file.read(_HEAD_BYTES)
+    if not head:
+        raise CandidateError("the file is empty")
+    file.seek(0)
+    return _by_content(head) or _by_extension(file.name)
 
 
 def _by_content(head: bytes) -> ModuleType | None:

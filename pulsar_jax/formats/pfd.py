@@ -18,6 +18,7 @@ EXTENSIONS = (".pfd",)
 _MAX_GRID_POINTS = 2**22
 _MAX_NAME_BYTES = 4096
 _MAX_TURNS = 1e12  # beyond this, rounding has lost the phase
+_POLYCO_PREFIX = "PSR_"  # of the name that prepfold gives a fold of a known pulsar
 
 
 def recognises(head: bytes) -> bool:
@@ -31,6 +32,18 @@ def recognises(head: bytes) -> bool:
         and 0 < name_bytes <= _MAX_NAME_BYTES
         and name_start[0] >= ord(" ")
     )
+
+
+def side_files(file: BinaryIO) -> list[str]:
+    """The files that `read` may consult."""
+    counts_bytes = _take(file, layout.COUNTS.itemsize)
+    order = _byte_order(counts_bytes)
+    subbands = struct.unpack_from(f"{order}4i", counts_bytes)[-1]
+    data_name = _take_name(file, order)
+    if subbands == 1:
+        return presto_side_files.dm_files(file.name, data_name)
+    is_polyco_fold = _take_name(file, order).startswith(_POLYCO_PREFIX)
+    return [presto_side_files.polyco_file(file.name)] if is_polyco_fold else []
 
 
 def read(file: BinaryIO) -> Candidate:
@@ -72,7 +85,7 @@ def read(file: BinaryIO) -> Candidate:
         freqs_mhz = header["lofreq"] + header["chan_wid"] * (
             np.arange(1, subbands + 1) * (channels // subbands) - 1
         )
-        if header["avgvoverc"] == 0 and candidate_name.startswith("PSR_"):
+        if header["avgvoverc"] == 0 and candidate_name.startswith(_POLYCO_PREFIX):
             middle_mjd = header["tepoch"] + duration_s / 2 / 86400
             freqs_mhz *= 1 + presto_side_files.polyco_doppler(file.name, middle_mjd)
         dm_turns = delay_s(dm, freqs_mhz * (1 + header["avgvoverc"])) * fold_hz
@@ -124,7 +137,7 @@ def _take_name(file: BinaryIO, order: str) -> str:
     (length,) = struct.unpack(f"{order}i", _take(file, 4))
     if not 0 <= length <= _MAX_NAME_BYTES:
         raise CandidateError(f"the header gives an absurd name length of {length}")
-    return _take(file, length).decode("latin-1")
+    return os.fsdecode(_take(file, length).partition(b"\0")[0])
 
 
 def _take_position(file: BinaryIO, bytes_after: int) -> tuple[float, float] | tuple[None, None]:

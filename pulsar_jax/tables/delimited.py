@@ -13,6 +13,8 @@ _DELIMITERS = ",;\t| "
 _HEADER_SEARCH_LINES = 50
 _MAX_LINE = 2**16
 
+Headings = Mapping[str, Sequence[str]]
+
 
 @dataclasses.dataclass(frozen=True)
 class Record:
@@ -30,9 +32,7 @@ class Columns:
     headings: Mapping[str, str]
 
 
-def read_table(
-    path: str, columns: Mapping[str, Sequence[str]], is_value: Callable[[str], bool]
-) -> Iterator[Record]:
+def read_table(path: str, columns: Headings, is_value: Callable[[str], bool]) -> Iterator[Record]:
     """As `read_columns`, but a row at a time."""
     for block in read_columns(path, columns, is_value, rows_at_once=1):
         cells = {name: cell.strip() for name, (cell,) in block.cells.items()}
@@ -40,20 +40,25 @@ def read_table(
 
 
 def read_columns(
-    path: str, columns: Mapping[str, Sequence[str]], is_value: Callable[[str], bool], rows_at_once: int = 256
+    path: str,
+    columns: Headings | Callable[[list[str]], Headings],
+    is_value: Callable[[str], bool],
+    rows_at_once: int = 256,
 ) -> Iterator[Columns]:
     """Finds the header and the separator, and gives the rows that are not blank.
 
     Args:
-        path: UTF-8 text.
+        path: UTF-8 text. It is read once, so it may be a pipe.
         columns: the headings that each column may have, best first. The first two columns are
-            required, and a file of just those two may leave out its header.
+            required, and a file of just those two may leave out its header. A function is given the
+            file's first lines, of which there may be none, and returns the headings.
         is_value: whether a cell can belong to the second column.
         rows_at_once: the most that are given together.
     """
     with open(path, encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
         lines = _lines(file, path)
         top = list(itertools.islice(lines, _HEADER_SEARCH_LINES))
+        columns = columns(top) if callable(columns) else columns
         start, delimiter, header = _find_header(top, columns, is_value, path)
         headings = _match_headings(header, columns)
         repeated = [heading for heading in headings.values() if header.count(heading) > 1]
@@ -146,7 +151,7 @@ def _lines(file: TextIO, path: str) -> Iterator[str]:
 
 
 def _find_header(
-    top: list[str], columns: Mapping[str, Sequence[str]], is_value: Callable[[str], bool], path: str
+    top: list[str], columns: Headings, is_value: Callable[[str], bool], path: str
 ) -> tuple[int, str, list[str]]:
     """The first line of data, the separator, and the header."""
     first, second, *_ = columns
@@ -170,7 +175,7 @@ def _find_header(
     raise InputError(f"{path}: found no header with one of {wanted}")
 
 
-def _match_headings(header: list[str], columns: Mapping[str, Sequence[str]]) -> dict[str, str]:
+def _match_headings(header: list[str], columns: Headings) -> dict[str, str]:
     matches = {
         name: [heading for heading in allowed if heading in header] for name, allowed in columns.items()
     }

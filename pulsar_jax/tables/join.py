@@ -36,16 +36,37 @@ def match_labels(
 ) -> tuple[dict[int, Label], int]:
     """The label of each row that has one, and how many labels matched no candidate.
 
+    Raises:
+        InputError: as `all_matches` does, and if labels disagree or none matches at all.
+    """
+    matches, unmatched = all_matches(labels, names, identities)
+    conflicts = [_conflict(names[row], given) for row, given in matches.items() if _disagree(given)]
+    if conflicts:
+        raise InputError("\n".join(conflicts))
+    if unmatched:
+        message = f"{len(unmatched)} of {len(labels)} labels match no candidate, such as "
+        message += ", ".join(f"{label.name} ({label.place})" for label in unmatched[:3])
+        if not matches:
+            raise InputError(message)
+        log.warning("%s", message)
+    return {row: max(given, key=_weight) for row, given in matches.items()}, len(unmatched)
+
+
+def all_matches(
+    labels: Sequence[Label], names: Sequence[str], identities: np.ndarray | None = None
+) -> tuple[dict[int, list[Label]], list[Label]]:
+    """Each labelled row's labels in the order given, agreeing or not, and those that match no row.
+
     Args:
         labels: as read.
         names: the candidates' paths.
         identities: equal for copies of one candidate, which a label may then name together.
 
     Raises:
-        InputError: if a name is ambiguous, two labels disagree, or no label matches at all.
+        InputError: if a name is ambiguous.
     """
     index = _NameIndex(names)
-    given: dict[int, Label] = {}
+    matches: dict[int, list[Label]] = {}
     unmatched, unchecked = [], []
     for label in labels:
         rows = index.find(label)
@@ -61,23 +82,27 @@ def match_labels(
                 os.path.dirname(os.path.normpath(names[row])) or os.path.exists(names[row])
             ):
                 unchecked.append(label)
-            if given.setdefault(row, label).value != label.value:
-                raise InputError(
-                    f"{names[row]} has contradictory labels: {given[row].place} and {label.place}"
-                )
+            matches.setdefault(row, []).append(label)
     if unchecked:
         log.warning(
             "%d labels, such as %s, were joined by base name alone: the files could not be found",
             len(unchecked),
             unchecked[0].name,
         )
-    if unmatched:
-        message = f"{len(unmatched)} of {len(labels)} labels match no candidate, such as "
-        message += ", ".join(f"{label.name} ({label.place})" for label in unmatched[:3])
-        if not given:
-            raise InputError(message)
-        log.warning("%s", message)
-    return given, len(unmatched)
+    return matches, unmatched
+
+
+def _disagree(labels: Sequence[Label]) -> bool:
+    return {0, 1} <= {label.value for label in labels}
+
+
+def _conflict(name: str, labels: Sequence[Label]) -> str:
+    return f"{name} has contradictory labels: " + " and ".join(label.place for label in labels)
+
+
+def _weight(label: Label) -> tuple[bool, bool]:
+    """A verdict counts before "unsure", and a label that names its pulsar before one that does not."""
+    return label.value != UNLABELLED, bool(label.pulsar)
 
 
 class _NameIndex:

@@ -17,14 +17,22 @@ _COLUMNS = {
     "name": NAME_HEADINGS,
     "label": ("label", "classification", "class", "is_pulsar"),
     "pulsar": ("pulsar",),
+    "note": ("note",),
+    "labeller": ("labeller",),
 }
-_WORDS = {
-    **dict.fromkeys(("pulsar", "psr", "true", "yes", "known_psr", "t1_cand", "nb_psr"), 1),
-    **dict.fromkeys(("rfi", "interference", "noise", "non_pulsar", "nonpulsar", "false", "no"), 0),
-    **dict.fromkeys(("", "unsure", "unlabelled", "unlabeled", "t2_cand", "uncat"), UNLABELLED),
-    **dict.fromkeys(("na", "n/a", "#n/a", "nan", "null"), UNLABELLED),
+_BLANK = ""
+_WORDS_FOR = {
+    "pulsar": ("pulsar", "psr", "true", "yes", "known_psr", "t1_cand", "nb_psr"),
+    "interference": ("interference", "rfi"),
+    "noise": ("noise",),
+    "non-pulsar": ("non_pulsar", "nonpulsar", "false", "no"),
+    "unsure": ("unsure", "t2_cand"),
+    _BLANK: ("", "unlabelled", "unlabeled", "uncat", "na", "n/a", "#n/a", "nan", "null"),
 }
-_FOLDERS = {"pulsar": 1, "pulsars": 1, "rfi": 0, "noise": 0}
+_KIND_OF_WORD = {word: kind for kind, words in _WORDS_FOR.items() for word in words}
+_KIND_OF_NUMBER: dict[float | None, str] = {1: "pulsar", 0: "non-pulsar", UNLABELLED: _BLANK}
+_VALUES = {"pulsar": 1, "interference": 0, "noise": 0, "non-pulsar": 0}
+_FOLDERS = {"pulsar": "pulsar", "pulsars": "pulsar", "rfi": "interference", "noise": "noise"}
 
 log = logging.getLogger(__name__)
 
@@ -32,18 +40,26 @@ log = logging.getLogger(__name__)
 @dataclasses.dataclass(frozen=True, slots=True)
 class Label:
     name: str  # of a candidate or of its plot
-    value: int
+    kind: str  # "pulsar", "interference", "noise", "non-pulsar" (either of those two) or "unsure"
     directory: str  # where a relative name starts
     place: str  # for messages
     pulsar: str = ""  # which one, if the file says
+    note: str = ""
+    labeller: str = ""
+
+    @property
+    def value(self) -> int:
+        """1, 0, or UNLABELLED for "unsure"."""
+        return _VALUES.get(self.kind, UNLABELLED)
 
 
-def read_labels(sources: Iterable[str]) -> list[Label]:
-    """Every label of 1 or 0 in the given files and directories."""
+def read_labels(sources: Iterable[str], keep_unsure: bool = False) -> list[Label]:
+    """Every label of 1 or 0 in the given files and directories, and "unsure" if asked for."""
+    wanted = {*_VALUES, "unsure"} if keep_unsure else set(_VALUES)
     labels = []
     for source in sources:
         read = _read_folders(source) if os.path.isdir(source) else _read_file(source)
-        found = [label for label in read if label.value != UNLABELLED]
+        found = [label for label in read if label.kind in wanted]
         if not found:
             log.warning("%s labels no candidate as a pulsar or a non-pulsar", source)
         labels += found
@@ -62,13 +78,14 @@ def _read_file(path: str) -> Iterator[Label]:
     directory = os.path.dirname(os.path.abspath(path))
     latest_by_plot = {}
     for record in read_table(path, _COLUMNS, _is_label):
-        value = _parse(record.cells["label"])
-        if value is None:
+        kind = _kind(record.cells["label"])
+        if kind is None:
             raise InputError(
                 f"{record.place}: {record.cells['label']!r} is not a label; "
                 "use 1 or pulsar, 0 or rfi, or leave it empty"
             )
-        label = Label(record.cells["name"], value, directory, record.place, record.cells.get("pulsar", ""))
+        texts = {column: cell for column, cell in record.cells.items() if column != "label"}
+        label = Label(kind=kind, directory=directory, place=record.place, **texts)
         if record.headings["name"] == "png":  # CandyJar appends a row when its user changes their mind
             latest_by_plot[label.name] = label
         else:
@@ -77,15 +94,12 @@ def _read_file(path: str) -> Iterator[Label]:
 
 
 def _is_label(cell: str) -> bool:
-    return bool(cell) and _parse(cell) is not None
+    return bool(cell) and _kind(cell) is not None
 
 
-def _parse(cell: str) -> int | None:
+def _kind(cell: str) -> str | None:
     word = cell.lower().replace("-", "_").replace(" ", "_")
-    if word in _WORDS:
-        return _WORDS[word]
-    number = parse_number(cell)
-    return int(number) if number is not None and number in (1, 0, UNLABELLED) else None
+    return _KIND_OF_WORD[word] if word in _KIND_OF_WORD else _KIND_OF_NUMBER.get(parse_number(cell))
 
 
 def _read_folders(directory: str) -> Iterator[Label]:

@@ -6,6 +6,7 @@ import pytest
 from fold_writers import DEC_DEG, RA_DEG, START_MJD, assert_panels, pulsar, write_pfd
 
 from pulsar_jax import CandidateError, extract_features, read
+from pulsar_jax.formats import side_files
 
 
 @pytest.fixture
@@ -57,6 +58,7 @@ def test_a_polyco_fold_takes_that_motion_from_the_nearest_polyco(path):
         f"0534-0030  25-FEB-23       0.00   {START_MJD}.00000000000   900.000000 -1.000 -6.713\n"
     )
     np.testing.assert_allclose(read(path).freq_phase, fold.freq_phase)
+    assert side_files(str(path)) == [f"{path}.polycos"]
 
 
 def test_negative_means_change_nothing(path):
@@ -92,6 +94,14 @@ def test_a_time_series_takes_its_dm_from_the_files_beside_it(path, name, text, d
     path.with_name(name).write_text(text)
     candidate = read(path)
     assert (candidate.dm, candidate.freq_phase) == (dm, None)
+    assert (str(path.with_name(name)) in side_files(str(path))) == (name != "another.inf")
+
+
+def test_a_search_fold_and_an_unreadable_file_have_no_side_files(path):
+    assert side_files(str(path)) == []
+    assert side_files(str(write_pfd(path, pulsar()))) == []
+    path.write_bytes(path.read_bytes()[:50])
+    assert side_files(str(path)) == []
 
 
 def test_an_event_fold_has_counts_and_no_band(path):

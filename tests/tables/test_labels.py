@@ -3,7 +3,7 @@ import logging
 import pytest
 
 from pulsar_jax import InputError
-from pulsar_jax.tables.join import join_labels
+from pulsar_jax.tables.join import all_matches, join_labels
 from pulsar_jax.tables.labels import read_labels
 
 NAMES = ["a.pfd", "b c.pfd", "d.pfd"]
@@ -97,3 +97,17 @@ def test_folders_are_labels(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True)
         (tmp_path / name).write_text(name)
     assert join_labels(read_labels(["set"]), names).tolist() == [1, 0, -1]
+
+
+def test_a_team_s_labels_are_kept_whole(tmp_path):
+    (tmp_path / "labels.csv").write_text(
+        "path,label,labeller,note\na.pfd,RFI,Ann,mains\na.pfd,1,Bo,\n"
+        "d.pfd,unsure,Bo,faint\nz.pfd,0,,\nb c.pfd,,,\n"
+    )
+    matches, unmatched = all_matches(read_labels(["labels.csv"], keep_unsure=True), NAMES)
+    assert {row: [(each.kind, each.labeller, each.note) for each in matches[row]] for row in matches} == {
+        0: [("interference", "Ann", "mains"), ("pulsar", "Bo", "")],
+        2: [("unsure", "Bo", "faint")],
+    }
+    assert [(label.name, label.kind) for label in unmatched] == [("z.pfd", "non-pulsar")]
+    assert [label.value for label in read_labels(["labels.csv"])] == [0, 1, 0]
