@@ -94,6 +94,13 @@ class Candidate:
     def profile(self) -> np.ndarray:
         return self.time_phase.sum(axis=0)
 
+    def with_panels(self, **panels: np.ndarray | None) -> "Candidate":
+        """As `dataclasses.replace`, but a panel that stays keeps its clipped form."""
+        changed = dataclasses.replace(self, **panels)  # type: ignore[arg-type]
+        if self.clipped:
+            changed._set(clipped=self.clipped.with_panels(**panels))
+        return changed
+
 
 def check_panel_shape(rows: int, bins: int) -> None:
     """Refuses absurd sizes. Readers call it before they allocate."""

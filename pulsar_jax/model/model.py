@@ -1,7 +1,7 @@
 """A trained model, ready to score."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import jax
@@ -12,10 +12,13 @@ from pulsar_jax.candidate import Candidate
 from pulsar_jax.errors import CandidateError, InputError
 from pulsar_jax.features import Batch, example_batch, view_shapes
 from pulsar_jax.inputs.loading import in_blocks, load_blocks
+from pulsar_jax.inputs.paths import find_candidates
 from pulsar_jax.model import checkpoint
 from pulsar_jax.model.chunks import logits_of_arrays, logits_on_device
 from pulsar_jax.model.ensemble import Ensemble, build_ensemble
+from pulsar_jax.model.explanation import Explanation, explain
 from pulsar_jax.model.metadata import Metadata, find_model
+from pulsar_jax.model.variants import load_variants
 from pulsar_jax.runtime import devices
 from pulsar_jax.tables.scores import probability
 
@@ -32,6 +35,15 @@ def load_model(model: str | os.PathLike[str] = "default", dtype: str = "float32"
     """
     directory, metadata = find_model(model)
     return Model(metadata, checkpoint.restore_params(directory, metadata), dtype)
+
+
+def _as_source(given: Source) -> str | Candidate:
+    return given if isinstance(given, Candidate) else os.fspath(given)
+
+
+def _sources_in(given: Source) -> Sequence[str | Candidate]:
+    source = _as_source(given)
+    return find_candidates([source]) if isinstance(source, str) and os.path.isdir(source) else [source]
 
 
 class Model:
@@ -53,12 +65,14 @@ class Model:
     def score(self, candidates: Source | Iterable[Source]) -> np.ndarray:
         """One probability for each path or Candidate.
 
+        A directory stands for its candidates, in the order of `score_table`'s rows.
+
         Raises:
             CandidateError: for the first that cannot be read, or lacks a view that the model needs.
         """
         if isinstance(candidates, str | os.PathLike | Candidate):
             candidates = [candidates]
-        sources = [source if isinstance(source, Candidate) else os.fspath(source) for source in candidates]
+        sources = [source for given in candidates for source in _sources_in(given)]
         scores: list[float] = []
         for block in load_blocks(in_blocks(sources), self.recipe, self.metadata.needs):
             for position, row in enumerate(block.rows, len(scores)):
@@ -66,6 +80,26 @@ class Model:
                     raise CandidateError(row.error, row.path or f"candidate {position}")
             scores.extend(self.predict(block.views))
         return np.array(scores)
+
+    def explain(self, candidate: Source) -> Explanation:
+        """How far each view, and the period and DM, move the logit of a path or Candidate.
+
+        Raises:
+            CandidateError: if it cannot be read, or lacks a view that the model needs.
+        """
+        (result,) = self.explain_many([candidate])
+        if isinstance(result, str):
+            raise CandidateError(result, None if isinstance(candidate, Candidate) else os.fspath(candidate))
+        return result
+
+    def explain_many(self, candidates: Iterable[Source]) -> list[Explanation | str]:
+        """As `explain`, but much faster for many. One that cannot be explained gets the cause, as text."""
+        sources = list(map(_as_source, candidates))
+        results: list[Explanation | str] = []
+        for block in load_variants(sources, self.recipe, self.metadata.needs):
+            explained = iter(explain(block.variants, self.unchecked_logits))
+            results += [cause or next(explained) for cause in block.errors]
+        return results
 
     def predict(self, views: Mapping[str, ArrayLike | None]) -> np.ndarray:
         """One probability for each candidate, from views in the model's recipe with a batch axis first."""
