@@ -33,7 +33,7 @@ def blocks(count: int) -> Iterator[Records]:
         noisy = {name: values + rng.random(values.shape, np.float32) for name, values in views.items()}
         rows = range(start, min(count, start + _BLOCK))
         labels = [row % 2 if row < _LABELLED_SHARE * count else UNLABELLED for row in rows]
-        yield Records(list(map(str, rows)), noisy, labels)
+        yield Records.unlabelled(list(map(str, rows)), noisy)._replace(labels=labels)
 
 
 def train_briefly(dataset: Path, workdir: Workdir, config: str) -> dict[str, float]:

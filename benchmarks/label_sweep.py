@@ -15,6 +15,7 @@ import numpy as np
 from helpers import experiment
 from matplotlib.figure import Figure
 from peers.pics import pics_logits
+from scipy import stats
 
 from pulsar_jax.datasets.part import Part
 from pulsar_jax.datasets.splits import Splits, load_splits
@@ -68,6 +69,12 @@ def run(method: str, sgan: Config, splits: Splits, workdir: Path) -> Mapping[str
     return experiment.all_logits(experiment.train(config, splits, workdir), splits.test)
 
 
+def half_interval(values: np.ndarray) -> np.ndarray | None:
+    """Of each row's mean, at 95%, by Student's t. One draw has none."""
+    draws = values.shape[1]
+    return stats.t.ppf(0.975, draws - 1) * stats.sem(values, axis=1) if draws > 1 else None
+
+
 def plot(results: Results, title: str, path: Path) -> None:
     panels = [
         *((view, "f_score") for view in VIEWS),
@@ -85,7 +92,7 @@ def plot(results: Results, title: str, path: Path) -> None:
                 values = np.array(
                     [[draw[view][metric] for draw in draws] for draws in points.values()], float
                 )
-                error = 1.96 * values.std(axis=1) / np.sqrt(max(1, values.shape[1] - 1))
+                error = half_interval(values)
                 axes.errorbar(
                     list(points), values.mean(axis=1), error, fmt=f"C{number}o-", capsize=3, label=name
                 )

@@ -1,5 +1,15 @@
 """Pick the pulsars out of a radio survey's folded candidates."""
 
+import os
+import sys
+
+# `python -m pulsar_jax.NAME` puts the working directory first on the path, where a colleague's random.py
+# would take the place of Python's. This must come before any import that is not yet loaded.
+if sys.argv[:1] == ["-m"] and sys.orig_argv[-len(sys.argv)].partition(".")[0] == __name__:
+    _here = os.getcwd()
+    if sys.path[0] == _here and __path__[0] != os.path.join(_here, __name__):
+        del sys.path[0]
+
 import importlib
 from typing import TYPE_CHECKING, Any
 
@@ -35,6 +45,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version(__name__)
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -25,7 +25,7 @@ def views_of(paths, recipe):
 
 @pytest.fixture(scope="module")
 def stored_views():
-    ((names, views, labels),) = Dataset(str(RELEASE / "dataset"), "matched").blocks()
+    ((names, views, labels, *_),) = Dataset(str(RELEASE / "dataset"), "matched").blocks()
     assert names == [f"candidates/{path.name}" for path in PATHS]
     assert labels == [0, 1] * 8
     return views

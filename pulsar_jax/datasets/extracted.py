@@ -15,26 +15,51 @@ import numpy as np
 
 from pulsar_jax.errors import InputError
 from pulsar_jax.features import Batch, view_shapes
-from pulsar_jax.inputs.loading import BLOCK_SIZE, load_readable
+from pulsar_jax.inputs.loading import BLOCK_SIZE, in_blocks, load_blocks, log_errors
 from pulsar_jax.inputs.paths import find_candidates
-from pulsar_jax.runtime.files import require_empty, temporary_beside, write_json
+from pulsar_jax.runtime.files import atomic_directory, require_empty, write_json
 from pulsar_jax.runtime.progress import progress
 from pulsar_jax.runtime.versions import check_format_version
-from pulsar_jax.tables.join import join_labels
-from pulsar_jax.tables.labels import read_labels
+from pulsar_jax.tables.join import label_values, match_labels
+from pulsar_jax.tables.labels import UNLABELLED, read_labels
 
 FORMAT_VERSION = 1
+FACTS = ("period_s", "dm", "ra_deg", "dec_deg")
 _DESCRIPTION = "pulsar_jax.json"
 _SPLIT = "train"
 _SHARD_SIZE = 4096  # TFDS holds a shard in memory while it writes
 
 
 class Records(NamedTuple):
-    """Some of a dataset's candidates."""
+    """Some of a dataset's candidates.
+
+    Attributes:
+        pulsars: the name of each one's pulsar, if its label gave one.
+        facts: (candidates, 4), the values of FACTS. They show which are repeats. NaN is unknown.
+    """
 
     names: list[str]
     views: Batch
     labels: list[int]
+    pulsars: list[str]
+    facts: np.ndarray
+
+    @classmethod
+    def unlabelled(cls, names: list[str], views: Batch) -> "Records":
+        count = len(names)
+        return cls(names, views, [UNLABELLED] * count, [""] * count, np.full((count, len(FACTS)), np.nan))
+
+
+def file_records(paths: Sequence[str], recipe: str) -> Iterator[Records]:
+    """Unlabelled. Whatever cannot be read is left out with a warning."""
+    with progress("reading", len(paths)) as bar:
+        for block in load_blocks(in_blocks(paths), recipe):
+            log_errors(block.rows)
+            bar.update(len(block.rows))
+            if block.readable:
+                names = [row.path for row in block.readable]
+                facts = np.array([[getattr(row, fact) for fact in FACTS] for row in block.readable], float)
+                yield Records.unlabelled(names, block.views)._replace(facts=facts)
 
 
 def is_dataset(path: str) -> bool:
@@ -47,10 +72,15 @@ def extract_dataset(
     """Gives the numbers of candidates stored and left out."""
     require_empty(output)
     paths = find_candidates(arguments)
-    labels = dict(zip(paths, join_labels(read_labels(label_sources), paths), strict=True))
+    matched, _ = match_labels(read_labels(label_sources), paths)
+    labels = dict(zip(paths, label_values(matched, len(paths)), strict=True))
+    pulsars = {paths[row]: label.pulsar for row, label in matched.items()}
     blocks = (
-        Records(names, batch, [labels[name] for name in names])
-        for names, batch in load_readable(paths, recipe)
+        records._replace(
+            labels=[labels[name] for name in records.names],
+            pulsars=[pulsars.get(name, "") for name in records.names],
+        )
+        for records in file_records(paths, recipe)
     )
     stored = write_dataset(blocks, len(paths), recipe, output)
     return stored, len(paths) - stored
@@ -62,22 +92,31 @@ def write_dataset(blocks: Iterable[Records], at_most: int, recipe: str, output: 
 
     def examples() -> Iterator[tuple[int, dict[str, Any]]]:
         nonlocal stored
-        for names, batch, labels in blocks:
-            for row, (name, label) in enumerate(zip(names, labels, strict=True)):
-                views = {view: values[row] for view, values in batch.items()}
-                index = stored
+        for records in blocks:
+            for row, name in enumerate(records.names):
+                example = {
+                    "name": os.fsencode(name),
+                    "index": stored,
+                    "label": records.labels[row],
+                    "pulsar": os.fsencode(records.pulsars[row]),
+                    "facts": records.facts[row],
+                    **{view: values[row] for view, values in records.views.items()},
+                }
                 stored += 1
-                yield index, {"name": os.fsencode(name), "index": index, "label": label, **views}
+                yield stored - 1, example
 
-    scratch = temporary_beside(output.resolve())
-    try:
-        built = _build(examples(), math.ceil(at_most / _SHARD_SIZE), recipe, scratch)
+    with atomic_directory(output) as unfinished:
+        scratch = unfinished / "scratch"
+        try:
+            built = _build(examples(), math.ceil(at_most / _SHARD_SIZE), recipe, scratch.resolve())
+        except RuntimeError as error:  # how array_record reports a full disk
+            raise OSError(f"{output} could not be written: {' '.join(str(error).split())}") from None
         if not stored:
             raise InputError(f"none of the {at_most} candidates could be read")
-        write_json(built / _DESCRIPTION, {"format_version": FORMAT_VERSION, "recipe": recipe})
-        built.replace(output.resolve())
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+        for path in built.iterdir():
+            path.rename(unfinished / path.name)
+        shutil.rmtree(scratch)
+        write_json(unfinished / _DESCRIPTION, {"format_version": FORMAT_VERSION, "recipe": recipe})
     return stored
 
 
@@ -93,7 +132,14 @@ def _build(examples: Iterator[tuple[int, dict[str, Any]]], shards: int, recipe: 
                 view: tfds.features.Tensor(shape=shape, dtype=np.float32, encoding="bytes")
                 for view, shape in view_shapes(recipe).items()
             }
-            features = {"name": tfds.features.Text(), "index": np.int64, "label": np.int64, **views}
+            features = {
+                "name": tfds.features.Text(),
+                "index": np.int64,
+                "label": np.int64,
+                "pulsar": tfds.features.Text(),
+                "facts": tfds.features.Tensor(shape=(len(FACTS),), dtype=np.float64, encoding="bytes"),
+                **views,
+            }
             return tfds.core.DatasetInfo(
                 builder=self,
                 description=f"Candidates in the {recipe} recipe. Label -1 is unlabelled; NaN is missing.",
@@ -148,14 +194,17 @@ class Dataset:
         from tensorflow_datasets.proto import tf_example_pb2
 
         views = {name: np.empty((len(rows), *shape), np.float32) for name, shape in self._shapes.items()}
-        records = Records([], views, [])
+        records = Records.unlabelled([""] * len(rows), views)
         with self._reporting_damage():
             for at, row in enumerate(rows):
                 fields = tf_example_pb2.Example.FromString(self._serialised[row]).features.feature
-                records.names.append(os.fsdecode(fields["name"].bytes_list.value[0]))
-                records.labels.append(fields["label"].int64_list.value[0])
+                records.names[at] = os.fsdecode(fields["name"].bytes_list.value[0])
+                records.labels[at] = fields["label"].int64_list.value[0]
                 for name, shape in self._shapes.items():
                     views[name][at] = np.ndarray(shape, "<f4", fields[name].bytes_list.value[0])
+                if "facts" in fields:  # release 0.1.0 stored neither of these
+                    records.pulsars[at] = os.fsdecode(fields["pulsar"].bytes_list.value[0])
+                    records.facts[at] = np.frombuffer(fields["facts"].bytes_list.value[0], "<f8")
         return records
 
     @contextlib.contextmanager

@@ -1,15 +1,16 @@
-"""Some rows of a source of views, and their labels."""
+"""Some rows of a store of views, and their labels."""
 
 import dataclasses
 import functools
+import warnings
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from pulsar_jax.errors import InputError
 from pulsar_jax.features import Batch
-from pulsar_jax.runtime.randomness import numpy_rng
 
-Source = Callable[[np.ndarray], Batch]
+Reader = Callable[[np.ndarray], Batch]
 """Gives the views of the rows that it is asked for."""
 
 _BLOCK = 4096
@@ -17,9 +18,10 @@ _BLOCK = 4096
 
 @dataclasses.dataclass(frozen=True)
 class Part:
-    source: Source
+    read: Reader
     rows: np.ndarray
     labels: np.ndarray
+    sources: np.ndarray  # equal for detections of one source
     fingerprint: list[float]
     simulated: bool
 
@@ -32,18 +34,27 @@ class Part:
         return np.flatnonzero(self.labels == 0), np.flatnonzero(self.labels == 1)
 
     def views(self, positions: np.ndarray) -> Batch:
-        return self.source(self.rows[positions])
+        return self.read(self.rows[positions])
 
     def subset(self, mask: np.ndarray) -> "Part":
-        return dataclasses.replace(self, rows=self.rows[mask], labels=self.labels[mask])
+        return dataclasses.replace(
+            self, rows=self.rows[mask], labels=self.labels[mask], sources=self.sources[mask]
+        )
 
     def cross_validation_rounds(self, count: int, seed: int) -> list[np.ndarray]:
-        """The rows that each round holds out, as masks. Each class is spread evenly over them."""
-        shuffled = numpy_rng(seed, "folds").permutation(len(self))
-        by_class = shuffled[np.argsort(self.labels[shuffled], kind="stable")]
-        round_of = np.empty(len(self), int)
-        round_of[by_class] = np.arange(len(self)) % count
-        return [round_of == number for number in range(count)]
+        """The rows that each round holds out, as masks: whole sources, with each class spread evenly.
+
+        There are fewer rounds if there are too few sources.
+        """
+        from sklearn.model_selection import StratifiedGroupKFold
+
+        if len(np.unique(self.sources)) < 2:
+            raise InputError("cross-validation needs several sources, and all the labels are repeats of one")
+        count = min(count, len(np.unique(self.sources)), max(map(len, self.classes)))
+        splitter = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # that pulsars are few
+            rounds = [held for _, held in splitter.split(self.rows, self.labels, self.sources) if held.size]
+        return [np.isin(np.arange(len(self)), held) for held in rounds]
 
     def map(self, function: Callable[[Batch], np.ndarray]) -> np.ndarray:
         """Applies a function to all the views, a block at a time."""
@@ -55,14 +66,14 @@ def position_blocks(count: int) -> list[np.ndarray]:
     return np.split(np.arange(count), range(_BLOCK, count, _BLOCK))
 
 
-def gather(sources: Sequence[Source], owners: np.ndarray, positions: np.ndarray) -> Batch:
-    """Each row from its owner among the sources, at its position there."""
-    if len(sources) == 1 and positions.ndim == 1:
-        return sources[0](positions)
+def gather(readers: Sequence[Reader], owners: np.ndarray, positions: np.ndarray) -> Batch:
+    """Each row from its owner among the readers, at its position there."""
+    if len(readers) == 1 and positions.ndim == 1:
+        return readers[0](positions)
     gathered = Batch()
     for owner in np.unique(owners) if owners.size else [0]:
         chosen = owners == owner
-        for name, values in sources[owner](positions[chosen]).items():
+        for name, values in readers[owner](positions[chosen]).items():
             if name not in gathered:
                 gathered[name] = np.empty(owners.shape + values.shape[1:], values.dtype)
             gathered[name][chosen] = values

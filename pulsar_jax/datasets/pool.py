@@ -6,15 +6,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from pulsar_jax.datasets.extracted import Dataset, Records, is_dataset
-from pulsar_jax.datasets.part import Source, gather
+from pulsar_jax.datasets.extracted import Dataset, Records, file_records, is_dataset
+from pulsar_jax.datasets.part import Reader, gather
 from pulsar_jax.datasets.signatures import flatten_views, group_copies, signatures_of
 from pulsar_jax.datasets.store import Store
 from pulsar_jax.errors import InputError
 from pulsar_jax.features import Batch
-from pulsar_jax.inputs.loading import load_readable
 from pulsar_jax.inputs.paths import find_candidates
-from pulsar_jax.tables.labels import UNLABELLED
 
 log = logging.getLogger(__name__)
 
@@ -24,44 +22,46 @@ class Pool:
     """Every array has a value for each row.
 
     Attributes:
-        sources: extracted datasets, and stores of the views of candidate files.
-        owners, positions: which source holds the row, and where.
+        readers: extracted datasets, and stores of the views of candidate files.
+        owners, positions: which reader holds the row, and where.
         roles: which group of arguments it came from.
         is_file: false for a row of an extracted dataset.
         identities: equal for copies of one candidate.
     """
 
-    sources: list[Source]
+    readers: list[Reader]
     names: np.ndarray
     owners: np.ndarray
     positions: np.ndarray
     stored_labels: np.ndarray
+    stored_pulsars: np.ndarray
+    facts: np.ndarray
     roles: np.ndarray
     is_file: np.ndarray
     signatures: np.ndarray
     identities: np.ndarray
 
     def views(self, rows: np.ndarray) -> Batch:
-        return gather(self.sources, self.owners[rows], self.positions[rows])
+        return gather(self.readers, self.owners[rows], self.positions[rows])
 
 
 def read_pool(groups: Sequence[Sequence[str]], recipe: str, needed: Sequence[str]) -> Pool:
     """Reads groups of PATH arguments, leaving out candidates that lack a `needed` view."""
-    sources: list[Source] = []
+    readers: list[Reader] = []
     blocks: list[dict[str, np.ndarray]] = []
     for role, arguments in enumerate(groups):
         usable = 0
-        for source in _sources(arguments, recipe):
-            shared = {"owners": len(sources), "roles": role, "is_file": isinstance(source, _Files)}
-            sources.append(source.views)
-            for columns in _usable_rows(source.blocks(), needed):
+        for each in _inputs(arguments, recipe):
+            shared = {"owners": len(readers), "roles": role, "is_file": isinstance(each, _Files)}
+            readers.append(each.views)
+            for columns in _usable_rows(each.blocks(), needed):
                 count = len(columns["names"])
                 blocks.append(columns | {name: np.full(count, value) for name, value in shared.items()})
                 usable += count
         if arguments and not usable:
             raise InputError(f"no usable candidates in {', '.join(arguments)}")
     columns = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
-    return Pool(sources, identities=group_copies(columns["signatures"]), **columns)
+    return Pool(readers, identities=group_copies(columns["signatures"]), **columns)
 
 
 class _Files:
@@ -75,14 +75,13 @@ class _Files:
 
     def blocks(self) -> Iterator[Records]:
         stored = 0
-        for names, views in load_readable(find_candidates(self._arguments), self._recipe):
-            if names:
-                self._store.write(stored + np.arange(len(names)), flatten_views(views))
-                stored += len(names)
-                yield Records(names, views, [UNLABELLED] * len(names))
+        for records in file_records(find_candidates(self._arguments), self._recipe):
+            self._store.write(stored + np.arange(len(records.names)), flatten_views(records.views))
+            stored += len(records.names)
+            yield records
 
 
-def _sources(arguments: Sequence[str], recipe: str) -> Iterator[Dataset | _Files]:
+def _inputs(arguments: Sequence[str], recipe: str) -> Iterator[Dataset | _Files]:
     for path in filter(is_dataset, arguments):
         yield Dataset(path, recipe)
     others = [argument for argument in arguments if not is_dataset(argument)]
@@ -104,6 +103,8 @@ def _usable_rows(blocks: Iterator[Records], needed: Sequence[str]) -> Iterator[d
             "names": np.array(records.names, object)[kept],
             "positions": start + np.array(kept, int),
             "stored_labels": np.array(records.labels, np.int8)[kept],
+            "stored_pulsars": np.array(records.pulsars, object)[kept],
+            "facts": records.facts[kept],
             "signatures": signatures_of(flatten_views(records.views)[kept]),
         }
         start += len(records.names)

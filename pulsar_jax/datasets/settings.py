@@ -1,7 +1,7 @@
 """The part of a config that chooses and divides the data."""
 
 import dataclasses
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, with_config
 
@@ -11,6 +11,7 @@ closed: Any = with_config(ConfigDict(extra="forbid"))
 Seed = Annotated[int, Field(ge=0, le=2**31 - 1)]
 Count = Annotated[int, Field(ge=0, le=10**7)]
 Share = Annotated[float, Field(ge=0, le=1)]
+Split = Literal["by_source", "by_name", "by_signature"]
 
 
 @closed
@@ -39,4 +40,5 @@ class DataSettings:
     recipe: str
     seed: int
     validation_share: float
+    split: Split
     simulation: SimulationSettings

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pulsar_jax.evaluation.intervals import wilson_interval
+from pulsar_jax.evaluation.intervals import interval_by_source
 from pulsar_jax.evaluation.metrics import Outcomes
 from pulsar_jax.runtime.files import save_figure
 
@@ -28,7 +28,9 @@ def save_precision_recall(outcomes: Outcomes, path: Path) -> None:
     save_figure(figure, path)
 
 
-def save_rates_by_quantile(outcomes: Outcomes, properties: Mapping[str, np.ndarray], path: Path) -> None:
+def save_rates_by_quantile(
+    outcomes: Outcomes, sources: np.ndarray, properties: Mapping[str, np.ndarray], path: Path
+) -> None:
     """`properties` are named by their axis labels. Bars span a quantile and a 95% interval."""
     figure = Figure(figsize=(4 * len(properties), 6), layout="constrained")
     grid = figure.subplots(2, len(properties), sharey="row", sharex="col", squeeze=False)
@@ -36,12 +38,12 @@ def save_rates_by_quantile(outcomes: Outcomes, properties: Mapping[str, np.ndarr
         row[0].set_ylabel(title)
         for axes, (name, values) in zip(row, properties.items(), strict=True):
             chosen = (outcomes.labels == label) & (values > 0)
-            _plot_rate(axes, values[chosen], outcomes.passed[chosen])
+            _plot_rate(axes, values[chosen], outcomes.passed[chosen], sources[chosen])
             axes.set_xlabel("" if label else name)
     save_figure(figure, path)
 
 
-def _plot_rate(axes: Axes, values: np.ndarray, passed: np.ndarray) -> None:
+def _plot_rate(axes: Axes, values: np.ndarray, passed: np.ndarray, sources: np.ndarray) -> None:
     if not values.size:
         return
     quantiles = min(_MOST_QUANTILES, max(1, len(values) // _LEAST_IN_A_QUANTILE))
@@ -49,7 +51,8 @@ def _plot_rate(axes: Axes, values: np.ndarray, passed: np.ndarray) -> None:
     which = np.searchsorted(edges, values)  # equal values stay together
     for quantile in np.unique(which):
         inside, rate = values[which == quantile], passed[which == quantile]
-        middle, ends = np.median(inside), wilson_interval(int(rate.sum()), len(rate))
+        middle = np.median(inside)
+        ends = interval_by_source(rate, sources[which == quantile])
         axes.plot(
             [inside.min(), inside.max()], [rate.mean()] * 2, "C0", [middle] * 2, ends, "C0", linewidth=1
         )

@@ -11,11 +11,13 @@ import numpy as np
 from pulsar_jax.errors import InputError
 from pulsar_jax.evaluation.intervals import intervals
 from pulsar_jax.evaluation.metrics import CONFUSION, TITLES, Outcomes, metrics, threshold_for_recall
+from pulsar_jax.matching import Signals
 from pulsar_jax.runtime.files import write_json
 from pulsar_jax.tables.join import label_values, match_labels
 from pulsar_jax.tables.labels import UNLABELLED, read_labels
 from pulsar_jax.tables.reading import read_scores
-from pulsar_jax.tables.scores import probability
+from pulsar_jax.tables.scores import Scores, probability
+from pulsar_jax.tables.sources import source_numbers
 
 
 def evaluate_files(
@@ -32,11 +34,10 @@ def evaluate_files(
     if not used.size:
         raise InputError(f"no candidate in {', '.join(score_files)} has both a score and a label")
     outcomes = Outcomes.of(labels[used], scores.score[used], scores.logit[used], threshold)
-    numbers: dict[str | int, int] = {}
-    sources = (matched[row].pulsar if labels[row] and matched[row].pulsar else row for row in used.tolist())
-    groups = np.array([numbers.setdefault(source, len(numbers)) for source in sources])
+    sources = _sources(scores.take(used), labels[used], [matched[row].pulsar for row in used.tolist()])
 
-    result = summarise(outcomes) | {"intervals": intervals(outcomes, groups)}
+    result = summarise(outcomes) | {"intervals": intervals(outcomes, sources)}
+    result["pulsar_sources"] = len(np.unique(sources[outcomes.labels == 1]))
     result["left_out"] = {
         "unscored": int((~scored).sum()),
         "unscored_pulsars": int((~scored & (labels == 1)).sum()),
@@ -54,8 +55,15 @@ def evaluate_files(
         properties = {"S/N": scores.snr, "duty cycle": scores.duty_cycle, "period (ms)": scores.period_ms}
         known = {name: values[used] for name, values in properties.items() if (values[used] > 0).any()}
         if known:
-            plots.save_rates_by_quantile(outcomes, known, output / "rates_by_quantile.png")
+            plots.save_rates_by_quantile(outcomes, sources, known, output / "rates_by_quantile.png")
     return format_summary(result)
+
+
+def _sources(scores: Scores, labels: np.ndarray, labelled_names: list[str]) -> np.ndarray:
+    """A name from the labels counts for more than a match to the catalogue."""
+    signals = Signals(scores.period_ms / 1e3, scores.dm, scores.ra_deg, scores.dec_deg)
+    names = [given or known for given, known in zip(labelled_names, scores.known_pulsar, strict=True)]
+    return source_numbers(signals, labels, names)
 
 
 def summarise(outcomes: Outcomes) -> dict[str, Any]:
@@ -84,6 +92,10 @@ def format_summary(result: dict[str, Any]) -> str:
         value, ends = result[name], result.get("intervals", {}).get(name)
         interval = "  (95%: {:.3f} to {:.3f})".format(*ends) if ends and value is not None else ""
         lines.append(f"  {title:<21}" + ("undefined" if value is None else f"{value:.3f}") + interval)
+    if result.get("pulsar_sources", math.inf) < result["pulsars"]:
+        lines.append(
+            "the intervals allow for repeats: the pulsars are {pulsar_sources} sources".format(**result)
+        )
     suggestion = result.get("for_wanted_recall")
     if suggestion:
         lines.append(

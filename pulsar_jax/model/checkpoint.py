@@ -6,6 +6,7 @@ import hashlib
 import importlib.metadata
 import shutil
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -59,9 +60,11 @@ def restore_params(directory: Path, metadata: Metadata) -> Any:
 def save_tree(directory: Path, tree: Any) -> None:
     """Stores NumPy arrays, so that any number of devices can restore them. The folder appears whole."""
     directory.parent.mkdir(parents=True, exist_ok=True)
+    arrays = jax.tree.map(np.asarray, tree)
     try:
-        with _checkpointer() as checkpointer:
-            checkpointer.save(directory.resolve(), jax.tree.map(np.asarray, tree))
+        # In a thread that Ctrl-C waits for, or Orbax's own would go on writing into what is being removed.
+        with _checkpointer() as checkpointer, ThreadPoolExecutor(1) as thread:
+            thread.submit(checkpointer.save, directory.resolve(), arrays).result()
     except ValueError as error:  # how TensorStore reports a full disk
         raise OSError(f"{directory} could not be written: {_first_line(error)}") from None
 

@@ -6,15 +6,16 @@ import contextlib
 import gc
 import logging
 import os
+import re
 import signal
 import sys
 from collections.abc import Callable, Iterator
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from absl import app
 from absl.flags import argparse_flags
 
-from pulsar_jax.errors import InputError
+from pulsar_jax.errors import InputError, did_you_mean
 from pulsar_jax.runtime import memory
 
 EXIT_FAILED = 1
@@ -34,8 +35,55 @@ class Parser(argparse_flags.ArgumentParser):
             allow_abbrev=False,
         )
 
+    def parse_args(self, args: Any = None, namespace: Any = None) -> Any:
+        return super().parse_args(self._respelled(args), namespace)
+
+    def parse_intermixed_args(self, args: Any = None, namespace: Any = None) -> Any:
+        return super().parse_intermixed_args(self._respelled(args), namespace)
+
     def error(self, message: str) -> NoReturn:
+        wrong_choice = re.search(r"invalid choice: '?(.*?)'? \(choose from (.*)\)", message)
+        if wrong_choice:
+            message += did_you_mean(wrong_choice[1], wrong_choice[2].replace("'", "").split(", "))
         self.exit(2, f"error: {message} (see {self.prog} --help)\n")
+
+    def _respelled(self, arguments: list[str]) -> list[str]:
+        """Flags as this parser declares them, with `~` expanded. What follows `--` is left alone."""
+        end = arguments.index("--") if "--" in arguments else len(arguments)
+        return [*map(self._respelled_argument, arguments[:end]), *arguments[end:]]
+
+    def _respelled_argument(self, argument: str) -> str:
+        if not argument.startswith("-"):
+            return _with_home(argument)
+        flag, equals, value = argument.partition("=")
+        declared = self._option_string_actions
+        if flag == "-o":
+            flag = "--output"
+        elif flag.startswith("--") and flag not in declared:
+            flag = "--" + flag[2:].replace("-", "_")
+            suggestion = "" if flag in declared else did_you_mean(flag, self._own_flags())
+            if suggestion:
+                self.error(f"there is no flag {argument.partition('=')[0]}{suggestion}")
+        return flag + equals + _with_home(value)
+
+    def _own_flags(self) -> list[str]:
+        shown = [action for action in self._actions if action.help != argparse.SUPPRESS]
+        return [flag for action in shown for flag in action.option_strings]
+
+
+def _with_home(path: str) -> str:
+    """A shell leaves the `~` in `--output=~/a` and in `@~/list.txt`."""
+    if os.path.lexists(path):
+        return path
+    return "@" + _with_home(path[1:]) if path.startswith("@") else os.path.expanduser(path)
+
+
+class _Terminated(KeyboardInterrupt):
+    """A scheduler's SIGTERM, which unwinds a command as Ctrl-C does, so that nothing half made is left."""
+
+
+def _terminate(*_: object) -> NoReturn:
+    raise _Terminated
 
 
 def run(parse: Callable[[list[str]], argparse.Namespace], main: Callable[[argparse.Namespace], int]) -> None:
@@ -48,6 +96,7 @@ def run(parse: Callable[[list[str]], argparse.Namespace], main: Callable[[argpar
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
         memory.keep_small_blocks()
+        signal.signal(signal.SIGTERM, _terminate)
         return execute(main, flags)
 
     app.run(program, flags_parser=lambda argv: parse(argv[1:]))
@@ -60,7 +109,7 @@ def execute(main: Callable[[argparse.Namespace], int], flags: argparse.Namespace
             return main(flags)
         except KeyboardInterrupt as interrupt:
             log.error("interrupted%s", f": {interrupt}" if interrupt.args else "")
-            return 128 + signal.SIGINT
+            return 128 + (signal.SIGTERM if isinstance(interrupt, _Terminated) else signal.SIGINT)
         except BrokenPipeError:  # as after `| head`
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return 128 + signal.SIGPIPE

@@ -6,6 +6,7 @@ import json
 import logging
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 # File names are bytes, and need not be valid UTF-8.
 TEXT: dict[str, Any] = {"encoding": "utf-8", "errors": "surrogateescape", "newline": ""}
+_UNFINISHED = ".unfinished"
 
 log = logging.getLogger(__name__)
 
@@ -65,8 +67,47 @@ def _require_no_file_in_the_way(directory: Path) -> None:
 
 def require_empty(directory: Path) -> None:
     _require_no_file_in_the_way(directory)
-    if directory.exists() and any(directory.iterdir()):
+    if directory.exists() and any(path.name != _UNFINISHED for path in directory.iterdir()):
         raise InputError(f"{directory} is not empty: choose a new directory")
+
+
+@contextlib.contextmanager
+def atomic_directory(directory: Path) -> Iterator[Path]:
+    """Gives a hidden folder to fill, whose contents move to a new or empty `directory` once all are written.
+
+    What a killed run left there is cleared by the next.
+    """
+    require_empty(directory)
+    existed = directory.exists()
+    # Inside it, since a directory that the user made may be a mount point or their shell's own.
+    unfinished = directory / _UNFINISHED
+    contents = unfinished / "contents"
+    unfinished.mkdir(parents=True, exist_ok=True)
+    with open(unfinished / "lock", "a") as file:
+        lock(file, directory)
+        shutil.rmtree(contents, ignore_errors=True)
+        try:
+            contents.mkdir()
+            with naming_errors(directory):
+                yield contents
+            _move_all(contents, directory)
+        finally:
+            file.close()  # or NFS would keep the folder for it
+            shutil.rmtree(unfinished, ignore_errors=True)
+            if not existed and not any(directory.iterdir()):
+                directory.rmdir()
+
+
+def _move_all(source: Path, target: Path) -> None:
+    """If it is interrupted, what has moved goes back."""
+    names = sorted(os.listdir(source))
+    try:
+        for name in names:
+            os.rename(source / name, target / name)
+    except BaseException:
+        for name in set(names) - set(os.listdir(source)):
+            os.rename(target / name, source / name)
+        raise
 
 
 def write_json(path: Path, value: Any) -> None:

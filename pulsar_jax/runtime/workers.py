@@ -1,6 +1,7 @@
 """NumPy work spread over the cores that this job was given."""
 
 import collections
+import contextlib
 import os
 import signal
 import threading
@@ -18,7 +19,10 @@ Result = TypeVar("Result")
 
 _MAX_WORKERS = 32
 _TASKS_AHEAD = 4
-_WORKER_ENVIRONMENT = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_SAFE_PATH = "PYTHONSAFEPATH"
+_WORKER_ENVIRONMENT = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", _SAFE_PATH), "1"
+)
 
 
 def usable_cores() -> int:
@@ -55,9 +59,10 @@ def _map_in_workers(
     # Unlike multiprocessing, loky neither forks JAX's threads nor runs the user's script again.
     import loky
 
-    pool = loky.ProcessPoolExecutor(
-        workers, initializer=_start_worker, initargs=(os.getpid(),), env=_WORKER_ENVIRONMENT
-    )
+    with _safe_path():
+        pool = loky.ProcessPoolExecutor(
+            workers, initializer=_start_worker, initargs=(os.getpid(),), env=_WORKER_ENVIRONMENT
+        )
     pending: collections.deque[Future[Result]] = collections.deque()
 
     def top_up() -> None:
@@ -65,7 +70,8 @@ def _map_in_workers(
             pending.append(pool.submit(function, task))
 
     try:
-        top_up()
+        with _safe_path():
+            top_up()
         yield None
         while pending:
             result = pending.popleft().result()
@@ -75,6 +81,18 @@ def _map_in_workers(
         raise ChildProcessError("a worker process died: it was killed, perhaps for lack of memory") from None
     finally:
         pool.shutdown(kill_workers=bool(pending))
+
+
+@contextlib.contextmanager
+def _safe_path() -> Iterator[None]:
+    """A pool starts helper processes too, which would otherwise import from the working directory."""
+    was_set = _SAFE_PATH in os.environ
+    os.environ.setdefault(_SAFE_PATH, "1")
+    try:
+        yield
+    finally:
+        if not was_set:
+            del os.environ[_SAFE_PATH]
 
 
 def _start_worker(parent: int) -> None:

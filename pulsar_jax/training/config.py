@@ -1,6 +1,7 @@
 """Every field of a training config, with its meaning, range and default.
 
-A field that is added needs a default that behaves as before, so that older workdirs still resume.
+A field that is added needs a default that behaves as before, or else a value for older runs in
+`config_file.from_stored`, so that their workdirs still resume.
 """
 
 import dataclasses
@@ -8,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from pulsar_jax.datasets.settings import Count, DataSettings, Seed, Share, SimulationSettings, closed
+from pulsar_jax.datasets.settings import Count, DataSettings, Seed, Share, SimulationSettings, Split, closed
 
 Width = Annotated[int, Field(ge=1, le=4096)]
 NotNegative = Annotated[float, Field(ge=0)]
@@ -94,6 +95,8 @@ class Config:
         seed: sets the initial weights, the batches and the validation split.
         steps_per_epoch: zero means one pass over the data.
         validation_share: of the labels, when there is no --validation_data.
+        split: "by_source" keeps all detections of one source on one side of every split. "by_name" takes each
+            candidate alone, and so does "by_signature", in the order of release 0.1.0.
         keep: which epoch of each network goes into the model.
         patience: epochs without a new best before a network stops. Zero means never.
         stack: how the networks make one score. "logistic" is fitted on the validation data, "mean" is that
@@ -114,6 +117,7 @@ class Config:
     seed: Seed = 0
     steps_per_epoch: Count = 0
     validation_share: Annotated[float, Field(ge=0, le=0.9)] = 0.2
+    split: Split = "by_source"
     keep: Keep = "best_accuracy"
     patience: Count = 0
     stack: Literal["logistic", "mean", "initial"] = "logistic"
@@ -130,7 +134,7 @@ class Config:
 
     @property
     def data(self) -> DataSettings:
-        return DataSettings(self.recipe, self.seed, self.validation_share, self.simulation)
+        return DataSettings(self.recipe, self.seed, self.validation_share, self.split, self.simulation)
 
     @property
     def network_specs(self) -> dict[str, dict[str, Any]]:

@@ -4,6 +4,7 @@ import ast
 import dataclasses
 import json
 import runpy
+import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -35,8 +36,8 @@ def as_plain(config: Config) -> dict[str, Any]:
 
 
 def from_stored(fields: Mapping[str, Any]) -> Config:
-    """Fields that have been added since take their defaults, and those that nothing reads are dropped."""
-    return _CONFIG.validate_python(fields, extra="ignore")
+    """Fields added since take the values that behave as before, and unknown ones are dropped."""
+    return _CONFIG.validate_python({"split": "by_signature", **fields}, extra="ignore")
 
 
 def flatten(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -60,11 +61,19 @@ def _read(path: Path) -> Config:
     try:
         if path.suffix == ".json":
             return from_stored(json.loads(path.read_text())["config"])
-        written = runpy.run_path(str(path))["get_config"]()
-        fields = json.loads(json.dumps(written.to_dict()))
+        fields = json.loads(json.dumps(_run(path).to_dict()))
     except Exception as error:  # the user's own code
         raise InputError(f"{path} gives no config: {' '.join(repr(error).split())}") from None
     return _validated(fields)
+
+
+def _run(path: Path) -> Any:
+    """Like a script, the file may import its neighbours."""
+    sys.path.append(str(path.resolve().parent))
+    try:
+        return runpy.run_path(str(path))["get_config"]()
+    finally:
+        sys.path.remove(str(path.resolve().parent))
 
 
 def _validated(fields: dict[str, Any]) -> Config:
@@ -91,6 +100,7 @@ def _fields_like(fields: Mapping[str, Any]) -> list[str]:
 
 def _override(fields: dict[str, Any], field: str, text: str) -> None:
     known = dict(flatten(fields))
+    field = field if field in known else field.replace("-", "_")
     if field not in known:
         raise InputError(f"the config has no field {field}{did_you_mean(field, known)}")
     value = _parse_like(known[field], text)

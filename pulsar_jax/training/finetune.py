@@ -64,8 +64,9 @@ def _held_out_logits(config: Config, splits: Splits, start: Model, stacking: Sta
     """Each labelled candidate's logit from a model that was fine-tuned without it."""
     labelled = splits.labelled
     logits = np.empty(len(labelled), np.float32)
-    with progress("cross-validating", config.folds, "round") as bar:
-        for held_out in labelled.cross_validation_rounds(config.folds, config.seed):
+    rounds = labelled.cross_validation_rounds(config.folds, config.seed)
+    with progress("cross-validating", len(rounds), "round") as bar:
+        for held_out in rounds:
             trainer = Trainer(config, dataclasses.replace(splits, labelled=labelled.subset(~held_out)))
             state = run_to_end(trainer, trainer.first_state(start.params["networks"]))
             model = Model(start.metadata, stacking.model_params(state.best))

@@ -33,8 +33,8 @@ def train_and_evaluate(config: Config, path: Path, sources: Sources, init: str |
     if fine_tuning and processes.count() > 1:
         raise InputError("fine-tuning is quick, and runs in one process: leave out --distributed")
     start = load_model(init) if init else None
-    config = _starting_from(config, start)
     workdir = Workdir(path)
+    config = workdir.with_stored_split(_starting_from(config, start))
     # These checks come before the data, which may take long to read.
     _check_trainable(config)
     if processes.is_first():

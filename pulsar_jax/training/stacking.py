@@ -15,7 +15,6 @@ from pulsar_jax.model.model import Model
 from pulsar_jax.training.config import Config
 from pulsar_jax.training.state import Best
 
-_RECALL_PULSARS = 2000
 _FEWEST_INJECTED = 100
 
 
@@ -45,7 +44,7 @@ class Stacking:
         """
         assert self.start is not None
         stack = self.start.params["stack"]
-        if self.splits.rehearsal is None:
+        if self.splits.unseen_pulsars is None:
             return stack
         adapted = Model(self.start.metadata, {"networks": networks, "stack": stack})
         thresholds = [
@@ -57,11 +56,10 @@ class Stacking:
     @functools.cached_property
     def _recall_samples(self) -> list[tuple[Batch, float]]:
         """Plain pulsars and injected ones, each with the share that the starting model misses."""
-        start, rehearsal = self.start, self.splits.rehearsal
-        assert start is not None and rehearsal is not None
-        _, pulsar_positions = rehearsal.classes
-        count = min(_RECALL_PULSARS, len(pulsar_positions))
-        samples = [rehearsal.views(pulsar_positions[:count])]
+        start, unseen = self.start, self.splits.unseen_pulsars
+        assert start is not None and unseen is not None
+        count = len(unseen)
+        samples = [unseen.views(np.arange(count))]
         injected = injected_pulsars(
             self.splits.files, count, self.config.seed, start.recipe, start.metadata.needs
         )

@@ -41,6 +41,13 @@ class Workdir:
     def model(self) -> Path:
         return self.path / WORKDIR_MODEL
 
+    def with_stored_split(self, config: Config) -> Config:
+        """A run that release 0.1.0 began goes on with the split that it has trained on."""
+        stored = self._stored_run()
+        if stored is None or stored.config.split != "by_signature":
+            return config
+        return dataclasses.replace(config, split=stored.config.split)
+
     def check_config(self, config: Config) -> None:
         """Refuses a directory that holds anything but this config's run."""
         stored = self._stored_run()

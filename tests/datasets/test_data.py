@@ -50,8 +50,13 @@ def test_a_dataset_is_written_in_shards_whatever_was_left_out(unread, monkeypatc
     # A lower limit stands in for the gigabyte at which TFDS's shuffler would turn to TensorFlow.
     monkeypatch.setattr("tensorflow_datasets.core.shuffle.MAX_MEM_BUFFER_SIZE", 1)
     names, views = list("abcdefghijkl"), SimulatedSurvey(0, [12], 0.5, "sgan").views(np.arange(12))
-    assert extracted.write_dataset([(names, views, [1] * 12)], 12 + unread, "sgan", tmp_path / "set") == 12
-    ((read_names, read_views, _),) = extracted.Dataset(str(tmp_path / "set"), "sgan").blocks()
+    assert (
+        extracted.write_dataset(
+            [extracted.Records.unlabelled(names, views)], 12 + unread, "sgan", tmp_path / "set"
+        )
+        == 12
+    )
+    ((read_names, read_views, *_),) = extracted.Dataset(str(tmp_path / "set"), "sgan").blocks()
     assert read_names == names
     np.testing.assert_equal(read_views, views)
 

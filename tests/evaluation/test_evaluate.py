@@ -131,3 +131,18 @@ def test_gives_the_published_models_known_figures(data, tmp_path):
     assert "9 missed, 9 false positives" in report
     figures = {line[:23].strip(): line[23:28] for line in report.splitlines()}
     assert (figures["average precision"], figures["F-score"]) == ("0.896", "0.836")
+
+
+@pytest.mark.parametrize("linked_by", ["labels", "catalogue", "period"])
+def test_five_pulsars_found_twenty_times_are_five_trials(linked_by, tmp_path):
+    scores, labels = ["path,score,period_ms,dm,known_pulsar"], ["path,label,pulsar"]
+    for row in range(100):
+        source = row // 20
+        period_ms = 100 + 37.7 * source if linked_by == "period" else ""
+        scores.append(
+            f"c{row},0.9,{period_ms},{50 + 40 * source},{f'J{source}' * (linked_by == 'catalogue')}"
+        )
+        labels.append(f"c{row},1,{f'J{source}' * (linked_by == 'labels')}")
+    result = evaluate(tmp_path, "\n".join(scores), "\n".join(labels))
+    assert result["intervals"]["recall"] == pytest.approx([5 / (5 + 1.96**2), 1])
+    assert result["pulsar_sources"] == 5

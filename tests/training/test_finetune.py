@@ -1,3 +1,4 @@
+import dataclasses
 import json
 
 import numpy as np
@@ -22,6 +23,9 @@ def write_survey(directory, labelled_kinds):
     for number in range(180):
         kind = ("pulsar", "noise", "comb")[number % 3]
         candidate = textbook_pulsar(0 if kind == "noise" else 40, seed=number)
+        candidate = dataclasses.replace(
+            candidate, period_s=0.1 + 0.000377 * number, dm=30.0 + number * 37 % 90
+        )
         if kind == "comb":  # a fault that lights every other pair of subbands, and passes for a pulsar
             dark = np.arange(32) // 2 % 2 == 0
             candidate.freq_phase[dark] = textbook_pulsar(0, seed=number).freq_phase[dark]

@@ -14,7 +14,7 @@ from pulsar_jax.model import checkpoint
 from pulsar_jax.model.ensemble import build_ensemble, equal_shares
 from pulsar_jax.model.keras_import.architectures import Imported, recognise
 from pulsar_jax.model.keras_import.layers import UnknownArchitecture, read_output_layer
-from pulsar_jax.runtime.files import require_empty
+from pulsar_jax.runtime.files import atomic_directory, require_empty
 
 
 def import_files(paths: Sequence[Path], output: Path) -> list[str]:
@@ -29,17 +29,15 @@ def import_files(paths: Sequence[Path], output: Path) -> list[str]:
     if len(recipes) > 1:
         raise InputError("SGAN and CCNN networks read different features, and cannot share a model")
     (recipe,) = recipes
-    checkpoint.save_model(
-        output,
-        next(iter(networks)) if len(networks) == 1 else recipe,
-        recipe,
-        {name: network.spec for name, network in networks.items()},
-        {
-            "networks": {name: network.params for name, network in networks.items()},
-            "stack": equal_shares(networks),
-        },
-        {"imported_sha256": {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in paths}},
-    )
+    name = next(iter(networks)) if len(networks) == 1 else recipe
+    specs = {key: network.spec for key, network in networks.items()}
+    params = {
+        "networks": {key: network.params for key, network in networks.items()},
+        "stack": equal_shares(networks),
+    }
+    digests = {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in paths}
+    with atomic_directory(output) as unfinished:
+        checkpoint.save_model(unfinished, name, recipe, specs, params, {"imported_sha256": digests})
     return list(networks)
 
 
