@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pulsar_jax.errors import InputError
+from pulsar_jax.features import RECIPE_NAMES, VIEWS
 from pulsar_jax.runtime.versions import check_format_version
 
 FORMAT_VERSION = 1
@@ -61,8 +62,21 @@ def _read(path: Path) -> Metadata:
     try:
         fields = json.loads(path.read_text())
         check_format_version(path, "model", fields["format_version"], FORMAT_VERSION)
-        return Metadata(**fields)
+        metadata = Metadata(**fields)
+        _check_fields(metadata)
+        return metadata
     except InputError:
         raise
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{path} is damaged: {error}") from None
+
+
+def _check_fields(metadata: Metadata) -> None:
+    """Some networks take views of any size, so a wrong recipe would give wrong scores and no error."""
+    if metadata.recipe not in RECIPE_NAMES:
+        raise ValueError(f"its recipe {metadata.recipe!r} is not one of {', '.join(RECIPE_NAMES)}")
+    trained_on = metadata.provenance.get("config", {}).get("recipe", metadata.recipe)
+    if metadata.recipe != trained_on:
+        raise ValueError(f"its recipe is {metadata.recipe}, and it was trained on {trained_on}")
+    if not set(metadata.needs) <= set(VIEWS):
+        raise ValueError(f"it needs {metadata.needs}, which are not all views")

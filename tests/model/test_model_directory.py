@@ -1,0 +1,50 @@
+"""A damaged model directory gives one line, and never a score."""
+
+import json
+import shutil
+
+import pytest
+from commands import run, run_process
+
+from pulsar_jax.model.metadata import find_model
+
+
+@pytest.fixture
+def directory(tmp_path):
+    return shutil.copytree(find_model("default")[0], tmp_path / "model")
+
+
+def network(fields):
+    return fields["networks"]["all_views"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda fields: fields.update(recipe="wieghted"),
+        lambda fields: fields.update(recipe="sgan"),
+        lambda fields: fields.update(recipe="sgan", provenance={}),
+        lambda fields: fields.update(needs=["profile"]),
+        lambda fields: fields.update(needs=[]),
+        lambda fields: fields.update(networks=[]),
+        lambda fields: fields.update(networks={"other": network(fields)}),
+        lambda fields: fields.update(provenance=None),
+        lambda fields: network(fields).update(architecture="row_net"),
+        lambda fields: network(fields).update(architecture="resnet"),
+        lambda fields: network(fields)["options"].update(hidden=[8]),
+        lambda fields: network(fields).pop("options"),
+    ],
+)
+def test_a_wrong_description_is_one_line(change, directory, survey, tmp_path):
+    fields = json.loads((directory / "model.json").read_text())
+    change(fields)
+    (directory / "model.json").write_text(json.dumps(fields))
+    (line,) = run("score", survey, f"--model={directory}", status=1, cwd=tmp_path).stderr.splitlines()
+    assert f"{directory}/model.json is damaged" in line
+
+
+def test_damaged_weights_leave_no_read_running(directory, survey, tmp_path):
+    largest = max(directory.rglob("d/*"), key=lambda path: path.stat().st_size)
+    largest.write_bytes(bytes(2000) + largest.read_bytes()[2000:-2000])
+    (line,) = run_process("score", survey, f"--model={directory}", status=1, cwd=tmp_path).stderr.splitlines()
+    assert "is damaged" in line
