@@ -3,8 +3,10 @@
 A format is a module with `EXTENSIONS`, `recognises(head)` and `read(file)`, listed in `_FORMATS`.
 """
 
+import contextlib
 import os
 import stat
+from collections.abc import Iterator
 from types import ModuleType
 from typing import BinaryIO
 
@@ -13,6 +15,7 @@ import numpy as np
 from pulsar_jax.candidate import Candidate
 from pulsar_jax.errors import CandidateError
 from pulsar_jax.formats import npz, pfd, phcx, psrfits, timer
+from pulsar_jax.formats.packed import UNPACK_IT, is_packed
 
 _FORMATS = (psrfits, npz, pfd, phcx, timer)
 _HEAD_BYTES = 1024
@@ -27,15 +30,15 @@ def read(path: str | os.PathLike[str]) -> Candidate:
     """
     path = os.fspath(path)
     try:
-        if not stat.S_ISREG(os.stat(path).st_mode):  # opening a pipe would block for ever
-            raise CandidateError("not a regular file")
+        _require_regular_file(path)
         # Damaged numbers overflow on the way to the checks that reject them.
-        with open(path, "rb") as file, np.errstate(all="ignore"):
+        with open(path, "rb") as file, _unchanged(file), np.errstate(all="ignore"):
             return _format_of(file).read(file)
     except CandidateError as error:
         raise CandidateError(error.cause, path) from None
     except OSError as error:
-        raise CandidateError(error.strerror or str(error), path) from None
+        link = f"its link to {os.readlink(path)} cannot be followed: " if os.path.islink(path) else ""
+        raise CandidateError(link + (error.strerror or str(error)), path) from None
     except UnicodeEncodeError:
         raise CandidateError("this locale cannot spell its name: set LC_ALL=C.UTF-8", path) from None
 
@@ -57,6 +60,27 @@ def looks_like_candidate(path: str) -> bool:
         return _by_content(file.read(_HEAD_BYTES)) is not None
 
 
+def _require_regular_file(path: str) -> None:
+    """Opening a pipe would block for ever."""
+    mode = os.stat(path).st_mode
+    if stat.S_ISDIR(mode):
+        os.scandir(path).close()  # one that could not be searched says why
+    if not stat.S_ISREG(mode):
+        raise CandidateError("not a regular file")
+
+
+@contextlib.contextmanager
+def _unchanged(file: BinaryIO) -> Iterator[None]:
+    """Half of one fold and half of the next must not get a score."""
+    before = os.fstat(file.fileno())
+    try:
+        yield
+    finally:
+        after = os.fstat(file.fileno())
+        if (before.st_size, before.st_mtime_ns) != (after.st_size, after.st_mtime_ns):
+            raise CandidateError("the file changed while it was being read")
+
+
 def _format_of(file: BinaryIO) -> ModuleType:
     head = file.read(_HEAD_BYTES)
     if not head:
@@ -71,6 +95,8 @@ def _by_content(head: bytes) -> ModuleType | None:
 
 def _by_extension(path: str) -> ModuleType:
     """When damage hides a file's format, the reader that its name points to can best say what is wrong."""
+    if is_packed(path):
+        raise CandidateError(UNPACK_IT)
     for module in (pfd, phcx, npz):
         if path.lower().endswith(module.EXTENSIONS):
             return module

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import operator
+from collections.abc import Callable
 
 import numpy as np
 
@@ -19,7 +20,8 @@ class Archive:
     Only the polarisations that add up to total intensity are given.
     """
 
-    packed: np.ndarray  # (subints, polarisations, channels, bins)
+    read_packed: Callable[[int, slice], np.ndarray]  # a polarisation's (some subints, channels, bins)
+    bins: int
     scales: np.ndarray  # (subints, polarisations, channels)
     offsets: np.ndarray  # (subints, polarisations, channels)
     weights: np.ndarray  # (subints, channels)
@@ -35,10 +37,9 @@ class Archive:
 def to_candidate(archive: Archive) -> Candidate:
     weights, gains, baselines = _weighting(archive)
     freqs_mhz, periods_s = _channel_freqs(archive.freqs_mhz, weights), _periods(archive.periods_s)
-    bins = archive.packed.shape[-1]
-    shifts = whole_bins(_dispersion_turns(archive, weights > 0, freqs_mhz, periods_s), bins)
+    shifts = whole_bins(_dispersion_turns(archive, weights > 0, freqs_mhz, periods_s), archive.bins)
     polarisations = (
-        reduce_cube(archive.packed[:, pol].__getitem__, shifts, bins, gains[:, pol])
+        reduce_cube(functools.partial(archive.read_packed, pol), shifts, archive.bins, gains[:, pol])
         for pol in range(gains.shape[1])
     )
     reduced = functools.reduce(operator.add, polarisations)

@@ -9,12 +9,13 @@ import math
 import os
 import re
 import struct
+from collections.abc import Callable
 from typing import BinaryIO
 
 import numpy as np
 
 from pulsar_jax.errors import CandidateError
-from pulsar_jax.formats.records import load_records
+from pulsar_jax.formats.records import Records
 
 _BLOCK_BYTES = 2880
 _CARD = struct.Struct("8sx71s")  # keyword, equals sign, value and comment
@@ -60,7 +61,7 @@ class Extension:
     width: int
 
     def load(self, file: BinaryIO) -> "Table":
-        return Table(self.header, load_records(file, self.start, self.rows, self.width))
+        return Table(self.header, Records(file, self.start, self.rows, self.width))
 
     def load_small(self, file: BinaryIO) -> "Table":
         if self.rows * self.width > _MAX_SIDE_TABLE_BYTES:
@@ -70,16 +71,16 @@ class Extension:
 
 
 class Table:
-    """A binary table's columns, by name, as views of its bytes."""
+    """A binary table's columns, by name, as arrays."""
 
-    def __init__(self, header: Header, records: np.ndarray) -> None:
+    def __init__(self, header: Header, records: Records) -> None:
         self._name, self._records = header.text("EXTNAME"), records
         keys = _column_keys(min(header.count("TFIELDS"), _MAX_COLUMNS))
         self._columns, end = _column_layout(self._name, tuple(map(header.cards.get, keys)))
-        if end != records.shape[1]:
+        if end != records.width:
             raise CandidateError(
                 f"the {self._name} table is damaged: its columns take {end} bytes "
-                f"and its rows have {records.shape[1]}"
+                f"and its rows have {records.width}"
             )
 
     def __contains__(self, name: str) -> bool:
@@ -87,31 +88,46 @@ class Table:
 
     def numbers(self, name: str, *lengths: int) -> np.ndarray:
         """A column (rows, length), whose length must be one of those given, if any are."""
-        code, cells = self._cells(name)
-        if code not in _NUMBER_TYPES or not cells.size:
-            raise CandidateError(f"the {self._name} table's {name} column holds no numbers")
-        values = cells.view(_NUMBER_TYPES[code])
-        if lengths and values.shape[1] not in lengths:
-            raise CandidateError(
-                f"the {self._name} table's {name} column has {values.shape[1]} values a row "
-                f"and its header describes {lengths[0]}"
-            )
-        return values
+        dtype, span = self._number_column(name, lengths)
+        return self._records.cells(span).view(dtype)
+
+    def planes(self, name: str, count: int, *shape: int) -> Callable[[int, slice], np.ndarray]:
+        """For a column whose cells hold `count` arrays of `shape`: reads one of them from some rows."""
+        dtype, span = self._number_column(name, (count * math.prod(shape),))
+        size = (span.stop - span.start) // count
+
+        def read(plane: int, rows: slice) -> np.ndarray:
+            start = span.start + plane * size
+            return self._records.cells(slice(start, start + size), rows).view(dtype).reshape(-1, *shape)
+
+        return read
 
     def scalars(self, name: str) -> np.ndarray:
         return self.numbers(name, 1)[:, 0].astype(np.float64)
 
     def text(self, name: str) -> str:
         """A column's cells as lines."""
-        cells = self._cells(name)[1]
+        cells = self._records.cells(self._column(name)[1])
         lines = np.concatenate([cells, np.full((len(cells), 1), ord("\n"), np.uint8)], axis=1)
         return lines.tobytes().decode("latin-1").replace("\0", " ")
 
-    def _cells(self, name: str) -> tuple[str, np.ndarray]:
+    def _number_column(self, name: str, lengths: tuple[int, ...]) -> tuple[np.dtype, slice]:
+        code, span = self._column(name)
+        if code not in _NUMBER_TYPES or span.start == span.stop:
+            raise CandidateError(f"the {self._name} table's {name} column holds no numbers")
+        dtype = np.dtype(_NUMBER_TYPES[code])
+        length = (span.stop - span.start) // dtype.itemsize
+        if lengths and length not in lengths:
+            raise CandidateError(
+                f"the {self._name} table's {name} column has {length} values a row "
+                f"and its header describes {lengths[0]}"
+            )
+        return dtype, span
+
+    def _column(self, name: str) -> tuple[str, slice]:
         if name not in self._columns:
             raise CandidateError(f"the {self._name} table has no {name} column")
-        code, span = self._columns[name]
-        return code, self._records[:, span]
+        return self._columns[name]
 
 
 @functools.lru_cache(maxsize=64)

@@ -19,7 +19,8 @@ _EPHEMERIS_DM = re.compile(r"^DM +(\S+)", re.MULTILINE)
 
 
 def recognises(head: bytes) -> bool:
-    return head.startswith(b"SIMPLE  =")
+    """A template for writing FITS starts alike, but is in lines."""
+    return head.startswith(b"SIMPLE  =") and b"\n" not in head[:160]
 
 
 def read(file: BinaryIO) -> Candidate:
@@ -48,7 +49,8 @@ def read(file: BinaryIO) -> Candidate:
     centre_mhz = primary.number("OBSFREQ") or float(freqs_mhz[0, 0] + freqs_mhz[0, -1]) / 2
     history = tables["HISTORY"].load_small(file) if "HISTORY" in tables else None
     archive = Archive(
-        packed=table.numbers("DATA", pols * channels * bins).reshape(subints, pols, -1, bins)[:, :summed],
+        read_packed=table.planes("DATA", pols, channels, bins),
+        bins=bins,
         scales=per_profile("DAT_SCL"),
         offsets=per_profile("DAT_OFFS"),
         weights=table.numbers("DAT_WTS", channels),

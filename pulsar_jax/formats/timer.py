@@ -3,6 +3,7 @@
 In order: a header, the backend's own header, polyco and ephemeris text, and then equal-sized subints.
 """
 
+import itertools
 import math
 from typing import BinaryIO
 
@@ -13,7 +14,7 @@ from pulsar_jax.errors import CandidateError
 from pulsar_jax.formats.archive import Archive, to_candidate
 from pulsar_jax.formats.cube import check_cube_shape
 from pulsar_jax.formats.position import known_position
-from pulsar_jax.formats.records import load_records
+from pulsar_jax.formats.records import Records
 
 EXTENSIONS = (".ar", ".ar2")
 _HEADER_BYTES = 1024
@@ -94,23 +95,32 @@ def read(file: BinaryIO) -> Candidate:
         profile_bytes = _PROFILE_HEADER_BYTES + 2 * bins
     else:
         lead, profile_bytes = _SUBINT_HEADER_BYTES + 8, 2 * bins
-    records = load_records(file, _data_start(header), subints, lead + pols * channels * profile_bytes)
-    profiles = records[:, lead:].reshape(subints, pols, channels, profile_bytes)[:, :summed]
+    pol_bytes = channels * profile_bytes
+    records = Records(file, _data_start(header), subints, lead + pols * pol_bytes)
+
+    def profiles(pol: int, rows: slice) -> np.ndarray:
+        start = lead + pol * pol_bytes
+        return records.cells(slice(start, start + pol_bytes), rows).reshape(-1, channels, profile_bytes)
+
     if header["has_weights"]:
-        labels = profiles[..., :_PROFILE_HEADER_BYTES].view(_PROFILE)[..., 0]
+        label_bytes = np.empty((subints, summed, channels, _PROFILE_HEADER_BYTES), np.uint8)
+        for rows, pol in itertools.product(records.pieces(subints), range(summed)):
+            label_bytes[rows, pol] = profiles(pol, rows)[..., :_PROFILE_HEADER_BYTES]
+        labels = label_bytes.view(_PROFILE)[..., 0]
         if (labels["bins"] != bins).any():
             raise CandidateError(f"the file is damaged: not every profile has the header's {bins} bins")
         scales, offsets = 1 / labels["divisor"], labels["offset"]
         weights, freqs_mhz = labels["weight"][:, 0], labels["freq"][:, 0].astype(np.float64)
     else:  # the early encoding: one scale and offset for a whole subint, and evenly spaced channels
-        pair = records[:, _SUBINT_HEADER_BYTES:lead].view(">f4")
+        pair = records.cells(slice(_SUBINT_HEADER_BYTES, lead)).view(">f4")
         scales, offsets = np.broadcast_to(pair.T[..., None, None], (2, subints, summed, channels))
         weights = np.ones((subints, channels))
         freqs_mhz = weights * (header["centre"] + header["bandwidth"] * _channel_centres(channels))
 
-    timing = records[:, :_SUBINT_HEADER_BYTES].view(_SUBINT)[:, 0]
+    timing = records.cells(slice(_SUBINT_HEADER_BYTES)).view(_SUBINT)[:, 0]
     archive = Archive(
-        packed=profiles[..., -2 * bins :].view(">u2"),
+        read_packed=lambda pol, rows: profiles(pol, rows)[..., -2 * bins :].view(">u2"),
+        bins=bins,
         scales=scales,
         offsets=offsets,
         weights=weights,

@@ -43,8 +43,10 @@ def _read_view(path: str, shape: tuple[int, ...]) -> np.ndarray:
     if not os.path.isfile(path):
         raise CandidateError(f"{name} is missing")
     try:
-        # Mapped, so that a header's claims allocate nothing. A pickle cannot be mapped.
-        stored = np.lib.format.open_memmap(path, mode="r")
+        # Mapped first, so that a header's claims allocate nothing. A pickle cannot be mapped.
+        stored: np.ndarray = np.lib.format.open_memmap(path, mode="r")
+        if stored.size == math.prod(shape):  # touching the map of a file being rewritten is fatal
+            stored = np.load(path, allow_pickle=False)
     except Exception as error:  # NumPy's header parser raises many kinds
         raise CandidateError(f"{name} cannot be read: {error}") from None
     if stored.dtype.kind not in "fiu" or stored.size != math.prod(shape):

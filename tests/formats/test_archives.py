@@ -1,6 +1,7 @@
 """What holds for PSRFITS and TIMER alike."""
 
 import dataclasses
+import os
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 from fold_writers import DEC_DEG, RA_DEG, assert_panels, pulsar, write_psrfits, write_timer
 
 from pulsar_jax import CandidateError, read
-from pulsar_jax.formats import records
+from pulsar_jax.formats import archive, cube, records
 
 # pam wrote these from `write_timer(pulsar(2, 4, 32), "AABBCRCI")`: one with `-a Timer`, and the other
 # with `-a PSRFITS` and then `-D -S --reverse_freqs`.
@@ -56,9 +57,30 @@ def test_a_subint_larger_than_a_block(round_trip):
     assert_panels(round_trip(fold), fold, tolerance=0.01)
 
 
-def test_a_large_archive_is_mapped(round_trip, monkeypatch):
-    monkeypatch.setattr(records, "_MAP_FROM_BYTES", 1)
+@pytest.mark.parametrize("worth_skipping", [1, 2**20])
+@pytest.mark.parametrize("piece", [1, 25_000, 2**20])
+def test_a_large_archive_is_read_in_pieces(round_trip, monkeypatch, worth_skipping, piece):
+    monkeypatch.setattr(records, "_IN_PIECES_FROM_BYTES", 1)
+    monkeypatch.setattr(records, "_WORTH_SKIPPING_BYTES", worth_skipping)
+    monkeypatch.setattr(records, "_PIECE_BYTES", piece)
+    monkeypatch.setattr(cube, "_BLOCK_BYTES", 5 * 8 * 64 * 4)
     assert_panels(round_trip(pulsar(), state="AABBCRCI"), pulsar())
+
+
+@pytest.mark.parametrize("cut_short", [True, False])
+def test_an_archive_that_is_rewritten_while_being_read_is_refused(
+    round_trip, tmp_path, monkeypatch, cut_short
+):
+    def rewrite_and_reduce(*arguments):
+        path = tmp_path / "fold.ar"
+        path.write_bytes(b"" if cut_short else path.read_bytes()[::-1])
+        os.utime(path, (1, 1))  # the file system's clock may not have ticked
+        return cube.reduce_cube(*arguments)
+
+    monkeypatch.setattr(records, "_IN_PIECES_FROM_BYTES", 1)
+    monkeypatch.setattr(archive, "reduce_cube", rewrite_and_reduce)
+    with pytest.raises(CandidateError, match="changed while it was being read"):
+        round_trip(pulsar())
 
 
 def test_a_timer_archive_that_psrchive_wrote():
