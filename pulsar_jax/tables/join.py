@@ -1,21 +1,31 @@
 """Joins labels to candidates by name, never by order."""
 
+import array
 import collections
-import filecmp
-import functools
+import dataclasses
 import logging
 import os
-import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
 from pulsar_jax.errors import InputError
-from pulsar_jax.inputs import sgan_arrays
-from pulsar_jax.inputs.paths import stem
+from pulsar_jax.inputs.paths import NOT_UTF8, is_undecodable, stem
 from pulsar_jax.tables.labels import UNLABELLED, Label
+from pulsar_jax.tables.namesakes import Namesakes, Places
+from pulsar_jax.tables.targets import Target, composed, targets_of
 
 log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class _Found:
+    """What one label names."""
+
+    label: Label
+    rows: Sequence[int] = ()
+    guessed: bool = False  # some of its directories could not be checked
+    namesake: str = ""  # a candidate with its base name
 
 
 def join_labels(
@@ -39,13 +49,12 @@ def match_labels(
     Raises:
         InputError: as `all_matches` does, and if labels disagree or none matches at all.
     """
-    matches, unmatched = all_matches(labels, names, identities)
-    conflicts = [_conflict(names[row], given) for row, given in matches.items() if _disagree(given)]
-    if conflicts:
-        raise InputError("\n".join(conflicts))
+    matches, unmatched = _join(labels, names, identities)
+    _refuse_conflicts(matches, names)
     if unmatched:
-        message = f"{len(unmatched)} of {len(labels)} labels match no candidate, such as "
-        message += ", ".join(f"{label.name} ({label.place})" for label in unmatched[:3])
+        examples = ", ".join(f"{each.label.name} ({each.label.place})" for each in unmatched[:3])
+        summary = f"{len(unmatched)} of {len(labels)} labels match no candidate, such as {examples}"
+        message = "; ".join([summary, *_encoding_cause(unmatched), *_directory_cause(unmatched)])
         if not matches:
             raise InputError(message)
         log.warning("%s", message)
@@ -65,94 +74,107 @@ def all_matches(
     Raises:
         InputError: if a name is ambiguous.
     """
-    index = _NameIndex(names)
-    matches: dict[int, list[Label]] = {}
-    unmatched, unchecked = [], []
-    for label in labels:
-        rows = index.find(label)
-        if not rows:
-            unmatched.append(label)
-        if len(rows) > 1 and (identities is None or len(set(identities[rows])) > 1):
-            raise InputError(
-                f"{label.place}: {label.name} is ambiguous: it could be {names[rows[0]]} or "
-                f"{names[rows[1]]}; give more of its path"
-            )
-        for row in rows:
-            if os.path.dirname(label.name) and not (
-                os.path.dirname(os.path.normpath(names[row])) or os.path.exists(names[row])
-            ):
-                unchecked.append(label)
-            matches.setdefault(row, []).append(label)
-    if unchecked:
-        log.warning(
-            "%d labels, such as %s, were joined by base name alone: the files could not be found",
-            len(unchecked),
-            unchecked[0].name,
-        )
-    return matches, unmatched
+    matches, unmatched = _join(labels, names, identities)
+    for cause in _encoding_cause(unmatched):
+        log.warning("%s", cause)
+    return matches, [each.label for each in unmatched]
 
 
-def _disagree(labels: Sequence[Label]) -> bool:
+def disagree(labels: Iterable[Label]) -> bool:
+    """Whether one says pulsar and another non-pulsar."""
     return {0, 1} <= {label.value for label in labels}
 
 
-def _conflict(name: str, labels: Sequence[Label]) -> str:
-    return f"{name} has contradictory labels: " + " and ".join(label.place for label in labels)
+def _join(
+    labels: Sequence[Label], names: Sequence[str], identities: np.ndarray | None
+) -> tuple[dict[int, list[Label]], list[_Found]]:
+    found = _look_up(labels, names)
+    matches: dict[int, list[Label]] = {}
+    for each in found:
+        if len(each.rows) > 1 and (identities is None or len(set(identities[each.rows])) > 1):
+            raise InputError(
+                f"{each.label.place}: {each.label.name} is ambiguous: it could be {names[each.rows[0]]} "
+                f"or {names[each.rows[1]]}; give more of its path"
+            )
+        for row in each.rows:
+            matches.setdefault(row, []).append(each.label)
+    guessed = [each for each in found if each.guessed]
+    if guessed:
+        log.warning(
+            "%d labels were joined by the end of their names alone, as the files could not be found: "
+            "%s is taken for %s",
+            len(guessed),
+            guessed[0].label.name,
+            names[guessed[0].rows[0]],
+        )
+    return matches, [each for each in found if not each.rows]
+
+
+def _look_up(labels: Sequence[Label], names: Sequence[str]) -> list[_Found]:
+    """One base name at a time, so that only its candidates' directories are ever in a table."""
+    spellings = [targets_of(label) for label in labels]
+    targets = [target for each in spellings for target in each]
+    rows_named = {
+        by_stem: _rows_by_base(names, {each.base for each in targets if each.by_stem == by_stem}, by_stem)
+        for by_stem in (False, True)
+    }
+    waiting: dict[tuple[str, bool, bool], dict[int, Target]] = collections.defaultdict(dict)
+    for index, each in enumerate(spellings):
+        target = next((target for target in each if target.base in rows_named[target.by_stem]), None)
+        if target:
+            waiting[target.base, target.by_stem, target.indirect][index] = target
+    found, places = [_Found(label) for label in labels], Places(targets)
+    for (base, by_stem, indirect), group in waiting.items():
+        rows = rows_named[by_stem][base]
+        namesakes = Namesakes(rows, names, places, indirect)
+        for index, target in group.items():
+            named = namesakes.named_by(target)
+            guessed = [] if named else namesakes.guessed_for(target)
+            found[index] = _Found(labels[index], named or guessed, bool(guessed), names[rows[0]])
+    return found
+
+
+def _rows_by_base(names: Iterable[str], wanted: set[str], by_stem: bool) -> Mapping[str, Sequence[int]]:
+    rows: dict[str, array.array[int]] = collections.defaultdict(lambda: array.array("q"))
+    bases = (name[name.rfind("/") + 1 :] for name in (names if wanted else ()))
+    for row, base in enumerate(map(stem, bases) if by_stem else bases):
+        if not base.isascii():
+            base = composed(base)
+        if base in wanted:
+            rows[base].append(row)
+    return rows
+
+
+def _refuse_conflicts(matches: Mapping[int, Sequence[Label]], names: Sequence[str]) -> None:
+    conflicts = [
+        f"{names[row]} has contradictory labels: " + " and ".join(map(_describe, given))
+        for row, given in matches.items()
+        if disagree(given)
+    ]
+    if len(conflicts) > 1:
+        conflicts.insert(0, f"the labels of {len(conflicts)} candidates disagree:")
+    if conflicts:
+        raise InputError("\n  ".join(conflicts))
+
+
+def _describe(label: Label) -> str:
+    author = f" by {label.labeller}" if label.labeller else ""
+    return f"{label.kind}{author} ({label.place})"
+
+
+def _encoding_cause(unmatched: Sequence[_Found]) -> list[str]:
+    places = [each.label.place for each in unmatched if is_undecodable(each.label.name)]
+    return [f"{place}: {NOT_UTF8}" for place in places[:1]]
+
+
+def _directory_cause(unmatched: Sequence[_Found]) -> list[str]:
+    misplaced = [each for each in unmatched if each.namesake]
+    return [
+        f"{each.label.name} does not fit {os.path.abspath(each.namesake)}, which is in another directory"
+        for each in misplaced[:1]
+    ]
 
 
 def _weight(label: Label) -> tuple[bool, bool]:
     """A verdict counts before "unsure", and a label that names its pulsar before one that does not."""
     return label.value != UNLABELLED, bool(label.pulsar)
-
-
-class _NameIndex:
-    def __init__(self, names: Sequence[str]) -> None:
-        self._names = names
-        self._absolute = [os.path.abspath(name) for name in names]
-        self._table = functools.cache(self._build_table)
-
-    def find(self, label: Label) -> list[int]:
-        """By the path from the label file, else by the end of the path."""
-        name = sgan_arrays.input_name(label.name)
-        by_stem = name.lower().endswith(".png")
-        if by_stem:  # prepfold's plot is x.pfd.png, and other programs' is x.png
-            name = name[: -len(".png")]
-            by_stem = not name.endswith(".pfd")
-        for spelling in dict.fromkeys((name, name.replace("\\", "/"))):
-            path = os.path.normpath(os.path.join(label.directory, spelling))
-            rows = self._get("whole", by_stem, path)
-            if rows:
-                return rows
-        parts = [part for part in os.path.normpath(spelling).split("/") if part not in ("", "..")]
-        rows = self._get(len(parts), by_stem, "/".join(parts))
-        # The label may spell out more of the path than the candidate's name does.
-        for start in range(1, len(parts)):
-            rows = rows or self._get("as given", by_stem, "/".join(parts[start:]))
-        if name != label.name and not rows:  # plots are often kept in a folder of their own
-            rows = self._get(1, by_stem, os.path.basename(spelling))
-        return [row for row in rows if not _known_to_differ(path, self._names[row])]
-
-    def _get(self, key: int | str, by_stem: bool, name: str) -> list[int]:
-        return self._table(key, by_stem).get(_composed(name), [])
-
-    def _build_table(self, key: int | str, by_stem: bool) -> dict[str, list[int]]:
-        """Rows by their whole path, their name as given, or the last `key` parts of their path."""
-        table = collections.defaultdict(list)
-        for row, path in enumerate(
-            map(os.path.normpath, self._names) if key == "as given" else self._absolute
-        ):
-            path = _composed(stem(path) if by_stem else path)
-            table["/".join(path.split("/")[-key:]) if isinstance(key, int) else path].append(row)
-        return dict(table)
-
-
-def _composed(name: str) -> str:
-    """macOS stores an accent apart from its letter."""
-    return unicodedata.normalize("NFC", name)
-
-
-def _known_to_differ(labelled: str, candidate: str) -> bool:
-    """A label for one beam's file must not pass to another beam's file of the same name."""
-    paths = [sgan_arrays.files_behind(path)[0] for path in (labelled, candidate)]
-    comparable = all(map(os.path.isfile, paths)) and paths[0].endswith(".npy") == paths[1].endswith(".npy")
-    return comparable and not filecmp.cmp(paths[0], paths[1], shallow=False)

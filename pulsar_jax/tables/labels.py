@@ -7,32 +7,34 @@ import re
 from collections.abc import Iterable, Iterator
 
 from pulsar_jax.errors import InputError
-from pulsar_jax.inputs.paths import find_candidates
+from pulsar_jax.inputs.paths import candidates_under
+from pulsar_jax.tables.cells import as_text
 from pulsar_jax.tables.delimited import parse_number, read_table
 
 UNLABELLED = -1
-NAME_HEADINGS = ("path", "filename", "file_name", "file", "png", "name", "candidate")
+NAME_HEADINGS = ("path", "filename", "file_name", "file", "png", "png_path", "name", "candidate")
 
-_COLUMNS = {
+LABEL_COLUMNS = {
     "name": NAME_HEADINGS,
     "label": ("label", "classification", "class", "is_pulsar"),
     "pulsar": ("pulsar",),
-    "note": ("note",),
-    "labeller": ("labeller",),
+    "note": ("note", "notes", "comment"),
+    "labeller": ("labeller", "labeler"),
 }
+_CANDYJAR_HEADINGS = ("png", "png_path")
 _BLANK = ""
 _WORDS_FOR = {
     "pulsar": ("pulsar", "psr", "true", "yes", "known_psr", "t1_cand", "nb_psr"),
     "interference": ("interference", "rfi"),
     "noise": ("noise",),
-    "non-pulsar": ("non_pulsar", "nonpulsar", "false", "no"),
+    "non-pulsar": ("non_pulsar", "nonpulsar", "not_pulsar", "false", "no"),
     "unsure": ("unsure", "t2_cand"),
     _BLANK: ("", "unlabelled", "unlabeled", "uncat", "na", "n/a", "#n/a", "nan", "null"),
 }
-_KIND_OF_WORD = {word: kind for kind, words in _WORDS_FOR.items() for word in words}
-_KIND_OF_NUMBER: dict[float | None, str] = {1: "pulsar", 0: "non-pulsar", UNLABELLED: _BLANK}
+KIND_OF_WORD = {word: kind for kind, words in _WORDS_FOR.items() for word in words}
+KIND_OF_NUMBER: dict[float | None, str] = {1: "pulsar", 0: "non-pulsar", UNLABELLED: _BLANK}
 _VALUES = {"pulsar": 1, "interference": 0, "noise": 0, "non-pulsar": 0}
-_FOLDERS = {"pulsar": "pulsar", "pulsars": "pulsar", "rfi": "interference", "noise": "noise"}
+_FOLDER_ADVICE = "name a folder pulsar, rfi, interference, noise or unsure"
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +70,9 @@ def read_labels(sources: Iterable[str], keep_unsure: bool = False) -> list[Label
 
 def is_label_file(path: str) -> bool:
     try:
-        records = read_table(path, _COLUMNS, lambda cell: _is_label(cell) and not re.search(r"\.\d\d", cell))
+        records = read_table(
+            path, LABEL_COLUMNS, lambda cell: _is_label(cell) and not re.search(r"\.\d\d", cell)
+        )
         return next(records, None) is not None  # 1.000000 without a header is a score, not a label
     except InputError:
         return False
@@ -77,20 +81,26 @@ def is_label_file(path: str) -> bool:
 def _read_file(path: str) -> Iterator[Label]:
     directory = os.path.dirname(os.path.abspath(path))
     latest_by_plot = {}
-    for record in read_table(path, _COLUMNS, _is_label):
+    for record in read_table(path, LABEL_COLUMNS, _is_label):
         kind = _kind(record.cells["label"])
         if kind is None:
             raise InputError(
                 f"{record.place}: {record.cells['label']!r} is not a label; "
                 "use 1 or pulsar, 0 or rfi, or leave it empty"
             )
-        texts = {column: cell for column, cell in record.cells.items() if column != "label"}
-        label = Label(kind=kind, directory=directory, place=record.place, **texts)
-        if record.headings["name"] == "png":  # CandyJar appends a row when its user changes their mind
+        texts = {column: _as_typed(record.cells.get(column, "")) for column in ("pulsar", "note", "labeller")}
+        label = Label(record.cells["name"], kind, directory, record.place, **texts)
+        # CandyJar appends a row when its user changes their mind.
+        if record.headings["name"] in _CANDYJAR_HEADINGS:
             latest_by_plot[label.name] = label
         else:
             yield label
     yield from latest_by_plot.values()
+
+
+def _as_typed(cell: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from running it."""
+    return cell[1:] if as_text(cell[1:]) == cell else cell
 
 
 def _is_label(cell: str) -> bool:
@@ -99,14 +109,32 @@ def _is_label(cell: str) -> bool:
 
 def _kind(cell: str) -> str | None:
     word = cell.lower().replace("-", "_").replace(" ", "_")
-    return _KIND_OF_WORD[word] if word in _KIND_OF_WORD else _KIND_OF_NUMBER.get(parse_number(cell))
+    return KIND_OF_WORD[word] if word in KIND_OF_WORD else KIND_OF_NUMBER.get(parse_number(cell))
 
 
 def _read_folders(directory: str) -> Iterator[Label]:
-    folders = [entry for entry in os.scandir(directory) if entry.name.lower() in _FOLDERS and entry.is_dir()]
-    if not folders:
+    folders = [name for name in sorted(os.listdir(directory)) if _may_be_folder(directory, name)]
+    kinds = {folder: _kind(folder.lower().removesuffix("s")) or _kind(folder) for folder in folders}
+    if not _VALUES.keys() & kinds.values():
         raise InputError(f"{directory}: a directory of labels needs pulsar/ and rfi/ folders")
-    for folder in sorted(folders, key=lambda entry: entry.name):
-        for path in find_candidates([folder.path]) if os.listdir(folder) else []:
-            name = os.path.relpath(path, directory)
-            yield Label(name, _FOLDERS[folder.name.lower()], os.path.abspath(directory), folder.path)
+    unknown = [f"{folder}/" for folder, kind in kinds.items() if kind is None]
+    if unknown:
+        log.warning("%s: no labels come from %s; %s", directory, ", ".join(unknown), _FOLDER_ADVICE)
+    for folder, kind in kinds.items():
+        if kind:
+            yield from _read_folder(directory, folder, kind)
+
+
+def _may_be_folder(directory: str, name: str) -> bool:
+    """A broken link may have led to one."""
+    return not name.startswith(".") and not os.path.isfile(os.path.join(directory, name))
+
+
+def _read_folder(directory: str, folder: str, kind: str) -> list[Label]:
+    place, start = os.path.join(directory, folder), os.path.abspath(directory)
+    if not os.listdir(place):
+        return []
+    labels = [Label(os.path.relpath(path, directory), kind, start, place) for path in candidates_under(place)]
+    if not labels:
+        log.warning("%s holds no candidate files, so no labels come from it", place)
+    return labels

@@ -1,4 +1,5 @@
 import logging
+import os
 
 import pytest
 
@@ -47,7 +48,7 @@ def test_label_files_as_people_save_them(text):
     [
         ("path,label\na.pfd,2\n", "labels.csv, line 2: '2' is not a label"),
         ("path,label\na.pfd,0.5\n", "'0.5' is not a label"),
-        ("path,label\na.pfd,1\na.pfd,0\n", "contradictory labels: labels.csv, line 2 and labels.csv, line 3"),
+        ("path,label\na.pfd,1\na.pfd,0\n", r"labels: pulsar \(labels.csv, line 2\) and non-pulsar .*line 3"),
         ("path,label\nz.pfd,1\n", "1 of 1 labels match no candidate, such as z.pfd"),
         ("path,label\na,1.pfd,1\n", "more cells than columns"),
         ("path,label\n,1\n", "path is empty"),
@@ -65,6 +66,7 @@ def test_mistakes_are_named(text, message):
 
 def test_accents_match_however_they_are_composed():
     assert joined("path,label\ncafe\u0301.pfd,1\n", ["caf\u00e9.pfd"]) == [1]
+    assert joined("path,label\ncaf\u00e9.pfd,1\n", ["caf\udcc3\udca9.pfd"]) == [1]  # listed in a C locale
 
 
 def test_labels_without_a_candidate_are_reported(caplog):
@@ -111,3 +113,61 @@ def test_a_team_s_labels_are_kept_whole(tmp_path):
     }
     assert [(label.name, label.kind) for label in unmatched] == [("z.pfd", "non-pulsar")]
     assert [label.value for label in read_labels(["labels.csv"])] == [0, 1, 0]
+
+
+def test_every_folder_is_read_or_named(tmp_path, caplog):
+    folders = ["Pulsars", "interference", "non-pulsars", "noise", "unsure", "maybe", ".git"]
+    for folder in folders:
+        (tmp_path / "set" / folder).mkdir(parents=True)
+        (tmp_path / "set" / folder / "a.pfd").touch()
+    (tmp_path / "set/rfi").mkdir()
+    (tmp_path / "set/rfi/a.png").touch()
+    kinds = [label.kind for label in read_labels(["set"], keep_unsure=True)]
+    assert kinds == ["pulsar", "interference", "noise", "non-pulsar", "unsure"]
+    assert "no labels come from maybe/;" in caplog.text and "set/rfi holds no candidate" in caplog.text
+
+
+def test_a_dangling_label_folder_is_an_error(tmp_path):
+    (tmp_path / "set/rfi").mkdir(parents=True)
+    (tmp_path / "set/pulsar").symlink_to("unmounted")
+    with pytest.raises(FileNotFoundError, match="set/pulsar"):
+        read_labels(["set"])
+
+
+def test_both_files_of_a_candyjar_save_give_the_same_labels(data):
+    names = [f"beam/J0000-00_59000.1234567890_cfbf00000_0000{number}.ar" for number in (2, 1)]
+    for file in ("labels.csv", "labels_full.csv"):
+        assert join_labels(read_labels([f"{data}/pipelines/candyjar/{file}"]), names).tolist() == [0, 1]
+
+
+def test_a_windows_encoding_is_named_as_the_cause(caplog):
+    text = "path,label\na.pfd,1\ncafé.pfd,0\n".encode("cp1252")
+    assert joined(text, ["a.pfd", "café.pfd"]) == [1, -1]
+    assert "labels.csv, line 3: an accented name is in a Windows encoding" in caplog.text
+    with pytest.raises(InputError, match="save the file as UTF-8"):
+        joined(text, ["café.pfd"])
+
+
+def test_every_conflict_is_listed(tmp_path):
+    (tmp_path / "ann.csv").write_text("path,label,labeller\na.pfd,1,Ann\nb c.pfd,rfi,Ann\nd.pfd,noise,Ann\n")
+    (tmp_path / "bo.csv").write_text("path,label\na.pfd,0\nb c.pfd,noise\nd.pfd,1\n")
+    with pytest.raises(InputError) as error:
+        join_labels(read_labels(["ann.csv", "bo.csv"]), NAMES)
+    assert str(error.value).splitlines() == [
+        "the labels of 2 candidates disagree:",
+        "  a.pfd has contradictory labels: pulsar by Ann (ann.csv, line 2) and non-pulsar (bo.csv, line 2)",
+        "  d.pfd has contradictory labels: noise by Ann (ann.csv, line 4) and pulsar (bo.csv, line 4)",
+    ]
+
+
+def test_a_note_comes_back_as_it_was_typed(tmp_path):
+    (tmp_path / "labels.csv").write_text("path,label,note\na.pfd,1,'=2P\nd.pfd,1,'tis faint\n")
+    assert [label.note for label in read_labels(["labels.csv"])] == ["=2P", "'tis faint"]
+
+
+def test_labels_come_through_a_pipe():
+    reader, writer = os.pipe()
+    os.write(writer, b"path,label\n" + b"".join(b"%d.pfd,1\n" % number for number in range(1500)))
+    os.close(writer)
+    assert len(read_labels([f"/dev/fd/{reader}"])) == 1500
+    os.close(reader)
