@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from pulsar_jax.features import extract_features, stack_views
     from pulsar_jax.formats import read
     from pulsar_jax.model.model import Model, load_model
+    from pulsar_jax.scoring.table import score_table
 
 __all__ = [
     "Candidate",
@@ -28,6 +29,7 @@ __all__ = [
     "extract_features",
     "load_model",
     "read",
+    "score_table",
     "stack_views",
 ]
 
@@ -40,6 +42,7 @@ _HOMES = {
     "extract_features": "features",
     "load_model": "model.model",
     "read": "formats",
+    "score_table": "scoring.table",
     "stack_views": "features",
 }
 

@@ -8,6 +8,7 @@ from pulsar_jax.runtime import cli
 
 _COMMANDS = {
     "score": "rank candidate files",
+    "merge": "join the scores of shards or nights",
     "review": "inspect and label candidates in a browser",
     "train": "train a model",
     "evaluate": "compare scores with labels",

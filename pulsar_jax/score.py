@@ -7,9 +7,11 @@ example:
 """
 
 import argparse
+import dataclasses
 import re
 
 from pulsar_jax.runtime import cli
+from pulsar_jax.tables import candyjar
 from pulsar_jax.tables.layouts import LAYOUTS
 
 
@@ -18,7 +20,9 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     parser.add_argument("paths", nargs="+", metavar="PATH", help=cli.PATH_HELP)
     parser.add_argument("--model", default="default", help="a training workdir or a model directory")
     parser.add_argument("--output", metavar="FILE", help="- for standard output (default: scores.csv)")
-    parser.add_argument("--format", choices=LAYOUTS, default="csv", help="the others replace PICS and SGAN")
+    parser.add_argument("--update", action="store_true", help="read only files that are new or have changed")
+    formats = [*LAYOUTS, candyjar.FORMAT]
+    parser.add_argument("--format", choices=formats, default="csv", help="the others replace PICS and SGAN")
     parser.add_argument("--catalogue", metavar="FILE", help="the ATNF psrcat.db, to mark known pulsars")
     parser.add_argument("--shard", type=_shard, default=(0, 1), metavar="I/N", help="part I of N, from 0")
     parser.add_argument("--allow_errors", action="store_true", help="exit with 0 though some were not scored")
@@ -33,9 +37,10 @@ def _shard(text: str) -> tuple[int, int]:
 
 
 def main(flags: argparse.Namespace) -> int:
-    from pulsar_jax.scoring.job import score_to_file
+    from pulsar_jax.scoring.job import Request, score_to_file
 
-    failed = score_to_file(flags.paths, flags.model, flags.output, flags.format, flags.shard, flags.catalogue)
+    request = Request(**{field.name: getattr(flags, field.name) for field in dataclasses.fields(Request)})
+    failed = score_to_file(request)
     return cli.EXIT_SOME_UNREAD if failed and not flags.allow_errors else 0
 
 

@@ -18,7 +18,7 @@ STAGES = [
     *("inputs", "tables", "datasets", "networks", "model", "scoring", "evaluation", "reviewing"),
     *("configs", "training"),
 ]
-COMMANDS = ["evaluate", "extract", "import_keras", "review", "score", "simulate", "train"]
+COMMANDS = ["evaluate", "extract", "import_keras", "merge", "review", "score", "simulate", "train"]
 
 
 def stages_imported_by(path):

@@ -1,146 +1,166 @@
-"""The `score` command's work: find inputs, score what the journal lacks, and write the result."""
+"""The `score` command's work: find inputs, score those that need it, and write the result."""
 
-import contextlib
 import dataclasses
-import importlib.metadata
+import functools
 import logging
-import math
 import os
-import sys
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import IO
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pulsar_jax import formats
 from pulsar_jax.errors import InputError
-from pulsar_jax.inputs.loading import in_blocks, load_blocks
 from pulsar_jax.inputs.paths import find_candidates
 from pulsar_jax.matching import Catalogue, read_catalogue
 from pulsar_jax.model.metadata import FILE_NAME, Metadata, find_model
-from pulsar_jax.runtime.files import TEXT, atomic_open
-from pulsar_jax.runtime.progress import progress
-from pulsar_jax.scoring.journal import Journal, block_key, journal_for
-from pulsar_jax.tables.labels import is_label_file
-from pulsar_jax.tables.layouts import LAYOUTS, write_scores
+from pulsar_jax.runtime.files import atomic_open
+from pulsar_jax.scoring import outputs, updating
+from pulsar_jax.scoring.journal import journal_for
+from pulsar_jax.scoring.scorer import Scorer
+from pulsar_jax.tables import candyjar
+from pulsar_jax.tables.layouts import LAYOUTS, starts_any_layout, starts_full_table, write_scores
 from pulsar_jax.tables.marking import mark
 from pulsar_jax.tables.scores import Scores
+
+if TYPE_CHECKING:
+    from pulsar_jax.model.model import Model
 
 _ERRORS_LOGGED = 10
 
 log = logging.getLogger(__name__)
 
 
-def score_to_file(
-    arguments: Sequence[str],
-    model: str,
-    output: str | None,
-    layout_name: str,
-    shard: tuple[int, int],
-    catalogue_path: str | None = None,
-) -> int:
+@dataclasses.dataclass(frozen=True)
+class Request:
+    """The command's flags."""
+
+    paths: Sequence[str]
+    model: str
+    output: str | None
+    format: str
+    catalogue: str | None
+    shard: tuple[int, int]
+    update: bool
+
+
+def score_to_file(request: Request) -> int:
     """Gives the number of inputs that were not scored."""
-    layout = LAYOUTS[layout_name]
-    shard_index, shards = shard
-    if catalogue_path is not None and not layout.has_marks:
-        raise InputError(
-            f"--format={layout_name} has no place for known pulsars: --catalogue needs --format=csv"
-        )
-    catalogue = None if catalogue_path is None else read_catalogue(catalogue_path)
-    directory, metadata = find_model(model)
-    if output is None:  # shards must not overwrite one another
-        name, extension = os.path.splitext(layout.default_file)
-        output = f"{name}.{shard_index}-of-{shards}{extension}" if shards > 1 else layout.default_file
-    inputs = [argument.removeprefix("@") for argument in arguments] + [str(directory / FILE_NAME)]
-    is_stream = _check_output(output, [*inputs, catalogue_path] if catalogue_path else inputs)
-    paths = find_candidates(arguments)[shard_index::shards]
+    output = _default_output(request) if request.output is None else request.output
+    _check_flags(request, output)
+    catalogue = None if request.catalogue is None else read_catalogue(request.catalogue)
+    directory, metadata = find_model(request.model)
+    scorer = Scorer(metadata, functools.partial(_load_model, directory, metadata))
+    if request.format == candyjar.FORMAT:
+        return _fill_candyjar(find_candidates(request.paths), scorer, output)
+
+    inputs = [argument.removeprefix("@") for argument in request.paths]
+    inputs += [str(directory / FILE_NAME), request.catalogue or ""]
+    outputs.require_replaceable(output, starts_full_table if request.update else starts_any_layout, inputs)
+    shard_index, shards = request.shard
+    paths = find_candidates(request.paths)[shard_index::shards]
+    layout = LAYOUTS[request.format]
     if layout.base_names and len(set(map(os.path.basename, paths))) < len(paths):
         raise InputError(
-            f"base names repeat, and --format={layout_name} has only those: score one beam at a time"
+            f"base names repeat, and --format={request.format} has only those: score one beam at a time"
         )
 
-    blocks = in_blocks(paths)
-    scorer = f"{importlib.metadata.version('pulsar_jax')} {metadata} {os.getcwd()}"
-    keys = [block_key(scorer, block) for block in blocks]
-    with contextlib.ExitStack() as stack:
-        journal = (
-            Journal(stack.enter_context(tempfile.TemporaryFile()))
-            if is_stream
-            else stack.enter_context(journal_for(Path(output)))
-        )
-        waiting = {key: block for key, block in zip(keys, blocks, strict=True) if key not in journal}
-        done = len(paths) - sum(map(len, waiting.values()))
-        if done:
-            log.info("resuming: %d of %d are already scored", done, len(paths))
-        _score_blocks(waiting, directory, metadata, journal)
-        scores = Scores.from_rows(journal.rows(keys))
-        scores = dataclasses.replace(scores, model=np.full(len(scores), metadata.identity, object))
-        if layout.has_marks:
-            scores = _marked(scores, catalogue, shard)
-        with _open_stream(output) if is_stream else atomic_open(Path(output)) as file:
-            written = write_scores(scores, file, layout_name, metadata.name)
+    is_stream = outputs.is_stream(output)
+    with journal_for(None if is_stream else Path(output)) as journal:
+        earlier, highest_group = _earlier_rows(paths, output, catalogue) if request.update else (None, 0)
+        scores = scorer.score(paths, journal, earlier)
+        if request.format == "csv":
+            earlier_groups = scores.group if earlier is None else earlier.group
+            scores = mark_and_report(scores, catalogue)
+            groups = updating.keep_group_numbers(scores.group, earlier_groups, highest_group, request.shard)
+            scores = dataclasses.replace(scores, group=groups)
+        is_writable = scores.scored.all() or not layout.needs_every_row
+        written = np.zeros(len(scores), bool)
+        if is_writable:
+            with outputs.open_output(output) as file:
+                written = write_scores(scores, file, request.format)
+    if not is_writable:
+        _log_failures(scores, scores.scored)
+        raise InputError(f"{output} was not written: a missing row would give others the wrong scores")
     _log_failures(scores, written)
     succeeded = int(np.count_nonzero(written & scores.scored))
     log.info("scored %d of %d candidates%s", succeeded, len(paths), "" if is_stream else f": {output}")
     return len(paths) - succeeded
 
 
-def _check_output(output: str, inputs: Sequence[str]) -> bool:
-    """Whether it is a stream, which cannot be replaced as a file is."""
-    if os.path.isdir(output) or not output or output.endswith(os.sep):
-        raise InputError(f"--output={output} is a directory: name a file")
-    if output in ("-", "/dev/stdout") or (os.path.exists(output) and not os.path.isfile(output)):
-        return True
-    # A slip such as `--output *.pfd` must not cost the user a candidate or their labels.
-    if os.path.exists(output) and (formats.looks_like_candidate(output) or is_label_file(output)):
-        raise InputError(f"--output={output} holds a candidate or labels, and would be overwritten")
-    if os.path.exists(output) and any(
-        os.path.exists(each) and os.path.samefile(each, output) for each in inputs
-    ):
-        raise InputError(f"--output={output} is one of the inputs, and would be overwritten")
-    return False
-
-
-def _open_stream(output: str) -> IO[str]:
-    if output in ("-", "/dev/stdout"):
-        return open(sys.stdout.fileno(), "w", closefd=False, **TEXT)
-    return open(output, "w", **TEXT)
-
-
-def _score_blocks(
-    blocks: dict[bytes, Sequence[str]], directory: Path, metadata: Metadata, journal: Journal
-) -> None:
-    # Workers start reading while this process imports JAX and compiles.
-    with contextlib.closing(load_blocks(list(blocks.values()), metadata.recipe, metadata.needs)) as loaded:
-        from pulsar_jax.model import checkpoint
-        from pulsar_jax.model.model import Model
-        from pulsar_jax.runtime import devices
-
-        devices.configure()
-        model = Model(metadata, checkpoint.restore_params(directory, metadata))
-        with progress("scoring", sum(map(len, blocks.values()))) as bar:
-            for block, key in zip(loaded, blocks, strict=True):
-                logits = model.unchecked_logits(block.views).tolist()
-                for row, logit in zip(block.readable, logits, strict=True):
-                    if math.isfinite(logit):
-                        row.logit = logit
-                    else:
-                        row.error = "its features are too extreme to give a score"
-                journal[key] = block.rows
-                bar.update(len(block.rows))
-
-
-def _marked(scores: Scores, catalogue: Catalogue | None, shard: tuple[int, int]) -> Scores:
-    shard_index, shards = shard
+def mark_and_report(scores: Scores, catalogue: Catalogue | None) -> Scores:
     scores = mark(scores, catalogue)
     if catalogue is not None:
-        log.info(
-            "%d of %d candidates match a known pulsar", np.count_nonzero(scores.known_pulsar), len(scores)
+        known = np.count_nonzero(scores.known_pulsar)
+        log.info("%d of %d candidates match a known pulsar", known, len(scores))
+    return scores
+
+
+def _default_output(request: Request) -> str:
+    if request.format == candyjar.FORMAT:
+        return candyjar.DEFAULT_FILE
+    shard_index, shards = request.shard
+    name, extension = os.path.splitext(LAYOUTS[request.format].default_file)
+    # Shards must not overwrite one another.
+    return f"{name}.{shard_index}-of-{shards}{extension}" if shards > 1 else name + extension
+
+
+def _check_flags(request: Request, output: str) -> None:
+    flag = f"--format={request.format}"
+    if request.catalogue is not None and request.format != "csv":
+        raise InputError(f"{flag} has no place for known pulsars: --catalogue needs --format=csv")
+    if request.update and request.format != "csv":
+        raise InputError(f"{flag} does not record what was scored: --update needs --format=csv")
+    if request.shard[1] > 1 and request.format in ("trapum", candyjar.FORMAT):
+        raise InputError(f"{flag} is one file for all the candidates, so it cannot take --shard")
+    if outputs.is_stream(output) and (request.update or request.format == candyjar.FORMAT):
+        raise InputError(
+            f"{'--update' if request.update else flag} reads --output first, so that must be a file"
         )
-    # Shards take turns at the numbers, so that joining their files joins no groups.
-    return dataclasses.replace(scores, group=(scores.group - 1) * shards + shard_index + 1)
+
+
+def _load_model(directory: Path, metadata: Metadata) -> "Model":
+    from pulsar_jax.model import checkpoint
+    from pulsar_jax.model.model import Model
+    from pulsar_jax.runtime import devices
+
+    devices.configure()
+    return Model(metadata, checkpoint.restore_params(directory, metadata))
+
+
+def _earlier_rows(paths: Sequence[str], output: str, catalogue: Catalogue | None) -> tuple[Scores, float]:
+    """A row for each path, and the highest group number in the file."""
+    earlier = updating.read_earlier(output)
+    if catalogue is None and earlier.known_pulsar.any():
+        log.warning("%s will lose its known pulsars: give --catalogue to mark them again", output)
+    return updating.rows_for(paths, earlier), updating.highest_group(earlier.group)
+
+
+def _fill_candyjar(paths: Sequence[str], scorer: Scorer, output: str) -> int:
+    with journal_for(Path(output)) as journal:
+        table = candyjar.read_candidates(output)
+        path_of_plot = candyjar.match_plots(table, paths)
+        wanted = list(dict.fromkeys(path_of_plot.values()))
+        if len(wanted) < len(paths):
+            log.info("%d of %d inputs have no row in %s", len(paths) - len(wanted), len(paths), output)
+        scores = scorer.score(wanted, journal)
+        score_of_path = dict(zip(wanted, scores.score.tolist(), strict=True))
+        filled = table.filled({plot: score_of_path[path] for plot, path in path_of_plot.items()})
+        if not filled.gaps:
+            with atomic_open(Path(output)) as file:
+                file.writelines(filled.lines)
+    _log_failures(scores, scores.scored)
+    if filled.gaps:
+        raise InputError(
+            f"{filled.gaps[0]} has no score, and CandyJar fails without one: nothing was written"
+        )
+    absent = [row.plot for row in table.rows if row.plot not in path_of_plot]
+    if absent:
+        log.warning(
+            "%d rows keep their old scores, as no input matches them, such as %s", len(absent), absent[0]
+        )
+    log.info("scored %d of %d candidates: %s", filled.count, len(table.rows), output)
+    return len(table.rows) - filled.count
 
 
 def _log_failures(scores: Scores, written: np.ndarray) -> None:

@@ -1,7 +1,7 @@
 """Finished blocks of rows, kept beside the output so that a killed run can carry on.
 
-A line is a block's key, a checksum and its rows. The key covers the model, a row's fields and the
-state of every file in the block, so no line can be reused for anything but what it was computed from.
+A line is a block's key, a checksum and its rows. The key covers a row's fields and the name and
+stamp of every input in the block, so no line can be reused for anything but what it was computed from.
 """
 
 import contextlib
@@ -10,16 +10,21 @@ import hashlib
 import json
 import operator
 import os
+import re
+import tempfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
+import numpy as np
+
+from pulsar_jax.errors import InputError
 from pulsar_jax.inputs.loading import Row
-from pulsar_jax.inputs.sgan_arrays import files_behind
 from pulsar_jax.runtime.files import lock, make_directory, naming_errors
 
 _FIELDS = tuple(field.name for field in dataclasses.fields(Row))
+_START = re.compile(rb"[0-9a-f]{32} |[0-9a-f]{0,32}\0*")  # a key, or what a crash left of one
 _values_of = operator.attrgetter(*_FIELDS)
 
 
@@ -53,33 +58,40 @@ class Journal:
 
 
 @contextlib.contextmanager
-def journal_for(output: Path) -> Iterator[Journal]:
-    """It is removed once the caller has finished, and stays if the caller fails with work in it."""
+def journal_for(output: Path | None) -> Iterator[Journal]:
+    """It is removed once the caller has finished, and stays if the caller fails with work in it.
+
+    Without an output to lie beside, it never stays.
+    """
+    if output is None:
+        with tempfile.TemporaryFile() as temporary:
+            yield Journal(temporary)
+        return
+    with holding(output) as file:
+        yield Journal(file)
+        file.truncate(0)
+
+
+@contextlib.contextmanager
+def holding(output: Path) -> Iterator[BinaryIO]:
+    """Keeps other writers from an output, by a lock on its journal's file. That is removed if it is empty."""
     path = output.with_name(f"{output.name}.partial")
     make_directory(path.parent)
     with naming_errors(path), open(path, "a+b") as file:
         lock(file, output)
+        file.seek(0)
+        if not _START.fullmatch(file.read(33)):
+            raise InputError(f"{path} is in the way, and is not a part of some scores: move it")
         try:
-            yield Journal(file)
-            file.truncate(0)
+            yield file
         finally:
             if not os.fstat(file.fileno()).st_size:
                 path.unlink()
 
 
-def block_key(scorer: str, paths: Sequence[str]) -> bytes:
-    """`scorer` stands for the model and the code. Take the key before reading the files."""
-    states = [(path, [_file_state(file) for file in files_behind(path)]) for path in paths]
-    return hashlib.sha256(ascii((scorer, _FIELDS, states)).encode()).hexdigest()[:32].encode()
-
-
-def _file_state(path: str) -> tuple[int, ...]:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return ()
-    # The change time moves even when a copy keeps the size and the modification time.
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+def block_key(paths: Sequence[str], stamps: np.ndarray) -> bytes:
+    described = ascii((_FIELDS, list(paths), stamps.tolist()))
+    return hashlib.sha256(described.encode()).hexdigest()[:32].encode()
 
 
 def _checksum(payload: bytes) -> bytes:

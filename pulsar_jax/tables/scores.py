@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pulsar_jax.inputs.loading import Row
+from pulsar_jax.tables.cells import rounded
 
 _ROWS_AT_ONCE = 2**14
 
@@ -38,6 +39,11 @@ class Scores:
     missing_views: np.ndarray
     model: np.ndarray
     catalogue: np.ndarray
+    beam: np.ndarray
+    candidate_id: Annotated[np.ndarray, ".0f"]
+    acceleration_m_s2: Annotated[np.ndarray, ".6g"]
+    file_stamp: Annotated[np.ndarray, ".0f"]
+    relative_to: np.ndarray  # filled as a file is written: in memory, paths start in the working directory
 
     @classmethod
     def of(cls, **given: Any) -> "Scores":
@@ -45,10 +51,8 @@ class Scores:
         size = len(given["path"])
         columns = {}
         for name in COLUMNS:
-            dtype, empty = (float, np.nan) if name in NUMBER_SPELLINGS else (object, "")
-            # An empty column takes no memory.
-            blank = np.broadcast_to(np.array(empty, dtype), size)
-            columns[name] = np.asarray(given.pop(name), dtype) if name in given else blank
+            dtype = float if name in NUMBER_SPELLINGS else object
+            columns[name] = np.asarray(given.pop(name), dtype) if name in given else empty_column(name, size)
         columns["status"] = np.array(["ok", "error"], object)[np.isnan(columns["score"]).astype(np.int8)]
         return cls(**columns, **given)
 
@@ -64,13 +68,25 @@ class Scores:
     def concatenate(cls, parts: Sequence["Scores"]) -> "Scores":
         if len(parts) == 1:
             return parts[0]
-        return cls(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in COLUMNS})
+        return cls(**{name: end_to_end([getattr(part, name) for part in parts]) for name in COLUMNS})
 
     def __len__(self) -> int:
         return len(self.path)
 
     def take(self, rows: np.ndarray | slice) -> "Scores":
-        return Scores(**{name: getattr(self, name)[rows] for name in COLUMNS})
+        size = len(self.score[rows])
+        columns = {}
+        for name in COLUMNS:
+            column = getattr(self, name)
+            columns[name] = constant_column(column[0], size) if is_constant(column) else column[rows]
+        return Scores(**columns)
+
+    def rounded(self) -> "Scores":
+        """With the numbers that a file would hold, so that they group alike before and after it is read."""
+        columns = {
+            name: rounded(getattr(self, name), spelling) for name, spelling in NUMBER_SPELLINGS.items()
+        }
+        return dataclasses.replace(self, **columns)
 
     @property
     def scored(self) -> np.ndarray:
@@ -83,9 +99,33 @@ class Scores:
 
 
 COLUMNS = tuple(field.name for field in dataclasses.fields(Scores))
+MARKS = ("group", "known_pulsar", "known_harmonic", "known_basis", "catalogue")  # no input supplies these
 NUMBER_SPELLINGS: dict[str, str] = {
     field.name: get_args(field.type)[1] for field in dataclasses.fields(Scores) if get_args(field.type)
 }
+
+
+def constant_column(value: str | float, size: int) -> np.ndarray:
+    """It takes no memory, and cannot be written to."""
+    return np.broadcast_to(np.array(value, object if isinstance(value, str) else float), size)
+
+
+def empty_column(name: str, size: int) -> np.ndarray:
+    return constant_column(np.nan if name in NUMBER_SPELLINGS else "", size)
+
+
+def is_constant(column: np.ndarray) -> bool:
+    """Whether it is stored as one value."""
+    return len(column) > 0 and column.strides == (0,)
+
+
+def end_to_end(parts: Sequence[np.ndarray]) -> np.ndarray:
+    """One column from its parts. One that is constant throughout still takes no memory."""
+    parts = [part for part in parts if len(part)] or parts
+    # NaN equals nothing, so the values are compared as text.
+    if all(map(is_constant, parts)) and len({str(part[0]) for part in parts}) == 1:
+        return constant_column(parts[0][0], sum(map(len, parts)))
+    return np.concatenate(parts)
 
 
 @np.errstate(invalid="ignore")
@@ -97,4 +137,4 @@ def _from_rows(rows: Sequence[Row]) -> Scores:
     columns = {field.name: [getattr(row, field.name) for row in rows] for field in dataclasses.fields(Row)}
     period_s = np.array(columns.pop("period_s"), float)
     score = probability(np.array(columns["logit"], float))
-    return Scores.of(**columns, period_ms=1e3 * period_s, score=score)
+    return Scores.of(**columns, period_ms=1e3 * period_s, score=score).rounded()

@@ -61,6 +61,11 @@ def test_the_command_paths_candidates_and_arrays_agree(model, smoke, survey, tmp
         "missing_views",
         "model",
         "catalogue",
+        "beam",
+        "candidate_id",
+        "acceleration_m_s2",
+        "file_stamp",
+        "relative_to",
     ]
     candidates = [pulsar_jax.read(row["path"]) for row in rows]
     views = pulsar_jax.stack_views([pulsar_jax.extract_features(each, "sgan") for each in candidates], "sgan")
@@ -135,7 +140,11 @@ def test_other_pipelines_formats(beam, model, smoke):
     expected = {
         "pics": ("clfresult.txt", "{beam}/a.pfd {0}\n{beam}/no_extension {1}\n"),
         "sgan": ("sgan_ai_score.csv", "Filename,SGAN_score\na.pfd,{0}\nno_extension,{1}\n"),
-        "compact": ("pics_scores.csv", "filename,smoke\na.pfd,{0}\nno_extension,{1}\n"),
+        "compact": (
+            "pics_scores.csv",
+            "filename,clfl2_PALFA,clfl2_trapum_Ter5,PALFA_MeerKAT_L_SBAND_Best_Fscore,"
+            "MeerKAT_L_SBAND_COMBINED_Best_Recall\na.pfd,{0},{0},{0},{0}\nno_extension,{1},{1},{1},{1}\n",
+        ),
     }
     scores = [f"{score:.9f}" for score in model.score(["a.pfd", "no_extension"])]
     (beam / "clfresult.txt").write_text("earlier.pfd 1.000000000\n")

@@ -34,11 +34,11 @@ def test_a_catalogue_adds_marks_and_changes_nothing_else(beam):
     rows = read_rows("scores.csv")
     assert [tuple(row[name] for name in ("ra_deg", "dec_deg", *KNOWN)) for row in rows] == [
         ("150.10000", "-40.00000", "'=1+1,x", "1", "position"),
-        ("", "", "'=1+1,x", "1/2", "no position"),
+        ("", "", "'=1+1,x", "P/2", "no position"),
         *[("",) * 5] * 3,
     ]
     assert "".join(row["group"] for row in rows) in ("1122", "2211")
-    assert read_rows("plain.csv") == [row | dict.fromkeys(KNOWN, "") for row in rows]
+    assert read_rows("plain.csv") == [row | dict.fromkeys((*KNOWN, "catalogue"), "") for row in rows]
 
 
 def test_shards_do_not_share_group_numbers(beam):
