@@ -12,7 +12,8 @@ import numpy as np
 from pulsar_jax.errors import InputError
 from pulsar_jax.inputs.paths import NOT_UTF8, is_undecodable, stem
 from pulsar_jax.tables.labels import UNLABELLED, Label
-from pulsar_jax.tables.namesakes import Namesakes, Places
+from pulsar_jax.tables.namesakes import Namesakes, labelled_directories
+from pulsar_jax.tables.places import Places
 from pulsar_jax.tables.targets import Target, composed, targets_of
 
 log = logging.getLogger(__name__)
@@ -111,7 +112,7 @@ def _join(
 
 
 def _look_up(labels: Sequence[Label], names: Sequence[str]) -> list[_Found]:
-    """One base name at a time, so that only its candidates' directories are ever in a table."""
+    """Only the candidates that share a base name with a label are indexed."""
     spellings = [targets_of(label) for label in labels]
     targets = [target for each in spellings for target in each]
     rows_named = {
@@ -123,13 +124,15 @@ def _look_up(labels: Sequence[Label], names: Sequence[str]) -> list[_Found]:
         target = next((target for target in each if target.base in rows_named[target.by_stem]), None)
         if target:
             waiting[target.base, target.by_stem, target.indirect][index] = target
-    found, places = [_Found(label) for label in labels], Places(targets)
+    places = Places(names, [rows for named in rows_named.values() for rows in named.values()])
+    labelled = labelled_directories(targets)
+    found = [_Found(label) for label in labels]
     for (base, by_stem, indirect), group in waiting.items():
         rows = rows_named[by_stem][base]
-        namesakes = Namesakes(rows, names, places, indirect)
+        namesakes = Namesakes(rows, places, indirect)
         for index, target in group.items():
             named = namesakes.named_by(target)
-            guessed = [] if named else namesakes.guessed_for(target)
+            guessed = [] if named else namesakes.guessed_for(target, labelled)
             found[index] = _Found(labels[index], named or guessed, bool(guessed), names[rows[0]])
     return found
 

@@ -4,89 +4,77 @@ Every beam may have a cand_1.pfd, and a label on the wrong one can hide a pulsar
 that a label gives must agree with the candidate's.
 """
 
-import collections
 import filecmp
-import functools
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
+
+import numpy as np
 
 from pulsar_jax.inputs import sgan_arrays
 from pulsar_jax.inputs.paths import stem
+from pulsar_jax.tables.places import Extent, Places, last
 from pulsar_jax.tables.targets import Directories, Target, split_directories
 
-_MOST_OPENED = 32  # for one label: a cluster's file system cannot be asked about every beam
+_FEW = 32  # to open for one label: a cluster's file system cannot be asked about every beam
 
 
-class Places:
-    """The directories of candidates and of labels. Those of candidates are worked out once each."""
-
-    def __init__(self, targets: Iterable[Target]) -> None:
-        here = os.getcwd()
-        self.as_given = functools.cache(split_directories)
-        self.absolute = functools.cache(
-            lambda directory, indirect: split_directories(
-                os.path.normpath(os.path.join(here, directory)), indirect
-            )
-        )
-        written = {target.written for target in targets}
-        self.labelled = {each[: depth + 1] for each in written for depth in range(len(each))}
+def labelled_directories(targets: Iterable[Target]) -> set[Directories]:
+    written = {target.written for target in targets}
+    return {each[: depth + 1] for each in written for depth in range(len(each))}
 
 
 class Namesakes:
     """The rows whose base name is a label's."""
 
-    def __init__(self, rows: Sequence[int], names: Sequence[str], places: Places, indirect: bool) -> None:
-        self._rows = rows
-        self._names = names
+    def __init__(self, rows: Sequence[int], places: Places, indirect: bool) -> None:
+        self._rows = np.asarray(rows)
+        self._names = places.names
         self._places = places
         self._indirect = indirect
-        self._tables: dict[int | str, dict[Directories, list[int]]] = {}
+        self._codes: dict[Extent, tuple[dict[Directories, int], np.ndarray]] = {}
 
     def named_by(self, target: Target) -> list[int]:
         """By the path from the label file, else by the end of the path, else by what is on disk."""
-        whole = self._table("whole", self._absolute)
-        exact = whole.get(self._directories(target.path))
+        exact = self._select("whole", self._directories(target.path))
         if exact:
             return self._nearest(target, exact)
-        rows = whole.get(self._directories(_behind_links(target.path))) or self._ending_as(target)
+        rows = self._select("whole", self._directories(_behind_links(target.path))) or self._ending_as(target)
         rows = [row for row in rows if self._may_be(target, row)]
-        return rows or [row for row in self._worth_opening(target) if self._is_linked_or_copied(target, row)]
+        return rows or [row for row in self._likeliest(target) if self._is_linked_or_copied(target, row)]
 
-    def guessed_for(self, target: Target) -> list[int]:
+    def guessed_for(self, target: Target, labelled: Container[Directories]) -> list[int]:
         """For a label that gives more directories than the candidate's name, if they cannot be checked."""
-        rows = self._spelled_out_by(target)
-        return [row for row in rows if self._may_be(target, row) and self._may_have_moved(target, row)]
+        rows = [row for row in self._spelled_out_by(target) if self._may_be(target, row)]
+        return [row for row in rows if self._may_have_moved(target, row, labelled)]
 
     def _nearest(self, target: Target, rows: list[int]) -> list[int]:
         """Of files that differ only by the likes of archives/ and folds/, the one beside the plot."""
         directory = os.path.dirname(target.path)
-        beside = [row for row in rows if os.path.abspath(self._directory(row)) == directory]
+        beside = [row for row in rows if os.path.dirname(os.path.abspath(self._names[row])) == directory]
         return beside or [row for row in rows if self._may_be(target, row)]
 
     def _ending_as(self, target: Target) -> list[int]:
-        depth = len(target.written)
-        table = self._table(depth, lambda row: _last(self._absolute(row), depth))
-        if target.written in table or not target.indirect:
-            return table.get(target.written, [])
+        rows = self._select(len(target.written), target.written)
+        if rows or not target.indirect:
+            return rows
         # survey/plots/ may hold the plots of survey/beam01/.
-        return [row for row in self._rows if set(target.written).issubset(self._absolute(row))]
+        return [row for row in self._likeliest(target) if set(target.written).issubset(self._absolute(row))]
 
     def _spelled_out_by(self, target: Target) -> list[int]:
         """The rows with the longest name that the label's ends with."""
-        table = self._table("as given", self._as_given)
         endings = (target.written[start:] for start in range(1, len(target.written) + 1))
-        return next((table[ending] for ending in endings if ending in table), [])
+        return next(filter(None, (self._select("as given", ending) for ending in endings)), [])
 
-    def _worth_opening(self, target: Target) -> Collection[int]:
-        return self._rows if len(self._rows) <= _MOST_OPENED else self._spelled_out_by(target)
+    def _likeliest(self, target: Target) -> list[int]:
+        return self._rows.tolist() if len(self._rows) <= _FEW else self._spelled_out_by(target)
 
     def _is_linked_or_copied(self, target: Target, row: int) -> bool:
         same = _same_content(target, self._names[row])
         if same is not None:
             return same
         behind_links = self._directories(_behind_links(os.path.abspath(self._names[row])))
-        ends_alike = _last(behind_links, len(target.written)) == target.written
+        ends_alike = last(behind_links, len(target.written)) == target.written
         return ends_alike and not _are_neighbours(self._directories(target.path), behind_links)
 
     def _may_be(self, target: Target, row: int) -> bool:
@@ -95,31 +83,24 @@ class Namesakes:
             return same
         return not _are_neighbours(self._directories(target.path), self._absolute(row))
 
-    def _may_have_moved(self, target: Target, row: int) -> bool:
+    def _may_have_moved(self, target: Target, row: int, labelled: Container[Directories]) -> bool:
         if not os.path.exists(sgan_arrays.files_behind(self._names[row])[0]):
             return True  # so its own directories are unknown
-        labelled, actual = _without_shared_end(target.written, self._absolute(row))
-        shares_a_directory = labelled != target.written
-        labelled_apart = bool(labelled and actual) and (*labelled[:-1], actual[-1]) in self._places.labelled
+        old, new = _without_shared_end(target.written, self._absolute(row))
         is_gone = target.absolute and not os.path.isdir(os.path.dirname(target.path))
+        shares_a_directory = old != target.written
+        # Labels for both Ter5/ and M28/ show that the one is not the other renamed.
+        labelled_apart = bool(old and new) and (*old[:-1], new[-1]) in labelled
         return is_gone and shares_a_directory and not labelled_apart
 
-    def _table(self, name: int | str, key: Callable[[int], Directories]) -> dict[Directories, list[int]]:
-        if name not in self._tables:
-            self._tables[name] = collections.defaultdict(list)
-            for row in self._rows:
-                self._tables[name][key(row)].append(row)
-        return self._tables[name]
-
-    def _directory(self, row: int) -> str:
-        name = self._names[row]
-        return name[: name.rfind("/") + 1]
+    def _select(self, extent: Extent, wanted: Directories) -> list[int]:
+        if extent not in self._codes:
+            self._codes[extent] = self._places.codes(self._rows, extent, self._indirect)
+        code_of, codes = self._codes[extent]
+        return self._rows[codes == code_of[wanted]].tolist() if wanted in code_of else []
 
     def _absolute(self, row: int) -> Directories:
-        return self._places.absolute(self._directory(row), self._indirect)
-
-    def _as_given(self, row: int) -> Directories:
-        return self._places.as_given(self._directory(row), self._indirect)
+        return self._directories(os.path.abspath(self._names[row]))
 
     def _directories(self, path: str) -> Directories:
         return split_directories(os.path.dirname(path), self._indirect)
@@ -127,10 +108,6 @@ class Namesakes:
 
 def _behind_links(path: str) -> str:
     return os.path.realpath(path) if os.path.exists(path) else path
-
-
-def _last(directories: Directories, count: int) -> Directories:
-    return directories[-count:] if count else ()
 
 
 def _without_shared_end(one: Directories, other: Directories) -> tuple[Directories, Directories]:
