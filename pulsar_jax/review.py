@@ -5,10 +5,13 @@ The exit status is 3 when the page was written, but some of its candidates could
 
 examples:
   pulsar-jax review scores.csv --catalogue=psrcat.db
+  pulsar-jax review scores.csv --labels=mine.csv --labels=colleague.csv
   pulsar-jax review scores.*-of-4.csv --pick=informative --output=to_label.html
 """
 
 import argparse
+import dataclasses
+from typing import Any
 
 from pulsar_jax.runtime import cli
 
@@ -29,9 +32,10 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     defaults = " or ".join(f"{count} {pick}" for pick, count in _DEFAULT_COUNTS.items())
     parser.add_argument("--count", type=int, metavar="N", help=f"up to {_MAX_COUNT} (default: {defaults})")
     parser.add_argument("--catalogue", metavar="FILE", help="the ATNF psrcat.db, to mark known pulsars")
-    parser.add_argument(
-        "--skip", action="append", default=[], metavar="CSV", help=f"leave out what is in {cli.LABELS_HELP}"
-    )
+    files: dict[str, Any] = {"action": "append", "default": [], "metavar": "CSV"}
+    parser.add_argument("--labels", **files, help=f"labels to show and to export again: {cli.LABELS_HELP}")
+    parser.add_argument("--skip", **files, help="the same, but the labelled candidates are left off the page")
+    parser.add_argument("--model", default="default", help="the one that made the scores, to explain them")
     parser.add_argument("--allow_errors", action="store_true", help="exit with 0 though some were not read")
     flags = parser.parse_intermixed_args(arguments)
     if flags.count is None:
@@ -42,9 +46,10 @@ def parse(arguments: list[str]) -> argparse.Namespace:
 
 
 def main(flags: argparse.Namespace) -> int:
-    from pulsar_jax.reviewing.job import review_to_file
+    from pulsar_jax.reviewing.job import Review, review_to_file
 
-    unread = review_to_file(flags.scores, flags.output, flags.pick, flags.count, flags.catalogue, flags.skip)
+    review = Review(**{field.name: getattr(flags, field.name) for field in dataclasses.fields(Review)})
+    unread = review_to_file(review)
     return cli.EXIT_SOME_UNREAD if unread and not flags.allow_errors else 0
 
 

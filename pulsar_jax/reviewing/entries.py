@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import math
-import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,11 +13,14 @@ from pulsar_jax.errors import CandidateError
 from pulsar_jax.features.snr import best_boxcar
 from pulsar_jax.inputs import sgan_arrays
 from pulsar_jax.inputs.loading import in_blocks
-from pulsar_jax.reviewing.label_keys import contrast_of, label_key
+from pulsar_jax.reviewing.label_keys import contrast_of, label_key, loose_label_key
 from pulsar_jax.reviewing.plots import plots_of
 from pulsar_jax.runtime.progress import progress
 from pulsar_jax.runtime.workers import map_in_order
 from pulsar_jax.tables.scores import Scores
+
+FACTS = ("period_ms", "dm", "snr", "ra_deg", "dec_deg")
+"""An entry has these from its file, or else from its row of the scores."""
 
 _WORTH_WORKERS = 512
 _SAME_PERIOD = 0.01  # loose enough for a spreadsheet's rounding
@@ -29,6 +31,8 @@ class Known:
     pulsar: str
     harmonic: str
     basis: str
+    b_name: str
+    aliases: list[str]  # what else a search may call it
 
 
 @dataclasses.dataclass
@@ -41,10 +45,15 @@ class Entry:
     period_ms: float
     dm: float
     snr: float
-    known: Known | None
+    ra_deg: float
+    dec_deg: float
+    checked: bool = False  # against a catalogue
+    known: Known | None = None
     group: int | None = None
-    ra_deg: float = math.nan
-    dec_deg: float = math.nan
+    detections: int = 1  # of this signal, in all the scores
+    repeated: bool = False
+    effects: dict[str, float | None] | None = None  # what each view adds to the logit
+    unexplained: str = ""  # why there are none
     plots: dict[str, Any] | None = None
     problem: str = ""
     contrast: float = math.nan
@@ -53,16 +62,11 @@ class Entry:
     def key(self) -> str:
         """Names its label in the browser. Moving or rescoring the file does not change it."""
         # Release 0.1.0 gave the contrast as the S/N, so its scores still have it when the file has gone.
-        return label_key(self._name, self.period_ms, self.dm, self.contrast if self.plots else self.snr)
+        return label_key(self.path, self.period_ms, self.dm, self.contrast if self.plots else self.snr)
 
     @property
     def loose_key(self) -> str:
-        """Finds its label among those of its own survey, once the file has gone."""
-        return label_key(self._name, self.period_ms, self.dm, math.nan)
-
-    @property
-    def _name(self) -> str:
-        return os.path.abspath(self.path) if math.isnan(self.period_ms) else os.path.basename(self.path)
+        return loose_label_key(self.path, self.period_ms, self.dm)
 
 
 def load_entries(scores: Scores, rows: np.ndarray) -> list[Entry]:
@@ -77,9 +81,8 @@ def load_entries(scores: Scores, rows: np.ndarray) -> list[Entry]:
 
 
 def _as_listed(scores: Scores, row: int, logit: float) -> Entry:
-    known = Known(scores.known_pulsar[row], scores.known_harmonic[row], scores.known_basis[row])
-    facts = scores.period_ms[row], scores.dm[row], scores.snr[row]
-    return Entry(scores.path[row], scores.score[row], logit, *facts, known if known.pulsar else None)
+    facts = {name: getattr(scores, name)[row] for name in FACTS}
+    return Entry(scores.path[row], scores.score[row], logit, **facts)
 
 
 def _read_block(entries: Sequence[Entry]) -> Sequence[Entry]:

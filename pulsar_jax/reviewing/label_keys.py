@@ -4,6 +4,8 @@ Labels from every release are stored under it, so none of its ingredients may ev
 """
 
 import hashlib
+import math
+import os
 
 import numpy as np
 
@@ -14,9 +16,15 @@ from pulsar_jax.runtime.files import TEXT
 _MEDIAN_DIFFERENCE_PER_SIGMA = 0.6745 * np.sqrt(2)
 
 
-def label_key(name: str, period_ms: float, dm: float, contrast: float) -> str:
+def label_key(path: str, period_ms: float, dm: float, contrast: float) -> str:
     """The numbers are rounded as in a scores file, since that is all there is once the file has gone."""
+    name = os.path.abspath(path) if math.isnan(period_ms) else os.path.basename(path)
     return digest(as_bytes(f"{name} {period_ms:.10g} {dm:.6g} {contrast:.2f}"))
+
+
+def loose_label_key(path: str, period_ms: float, dm: float) -> str:
+    """Finds a label among those of its own survey, without reading the file."""
+    return label_key(path, period_ms, dm, math.nan)
 
 
 @np.errstate(all="ignore")

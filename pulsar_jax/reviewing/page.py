@@ -1,29 +1,32 @@
-"""Puts the entries, the style and the scripts into one HTML file."""
+"""Puts the page's data, its style and its scripts into one HTML file."""
 
 import base64
 import hashlib
 import json
-import math
 import os
 import string
-import urllib.parse
 from collections.abc import Mapping, Sequence
 from importlib import resources
 from typing import Any
 
 import numpy as np
 
-from pulsar_jax.reviewing.entries import Entry
+from pulsar_jax.model.explanation import HOW_TO_READ, PART_TITLES
+from pulsar_jax.reviewing.given_labels import DISPUTED_NOTE
 from pulsar_jax.reviewing.label_keys import as_bytes, digest
-from pulsar_jax.reviewing.overview import overview_of
 from pulsar_jax.reviewing.plots import CURVE_STEPS, SHADES
-from pulsar_jax.tables.cells import csv_line, path_as_text
+from pulsar_jax.reviewing.subjects import percent_encoded, printable
+from pulsar_jax.tables.labels import KIND_OF_NUMBER, KIND_OF_WORD, LABEL_COLUMNS
 from pulsar_jax.tables.scores import Scores
 
 _SIGNATURE = b'<meta name="generator" content="pulsar-jax review">'
+_STYLES = ("base", "sidebar", "candidate", "narrow")
 # They share one scope, and each uses only those before it.
-_SCRIPTS = ("data", "labels", "canvas", "plots", "candidate", "overview", "list", "filters", "main")
-_UNSHOWN_LISTED = 200
+_SCRIPTS = (
+    *("data", "csv", "opinions", "stored", "labels", "label_files", "canvas", "plots", "candidate"),
+    *("saving", "overview", "list", "filters", "position", "team", "summary", "main", "controls"),
+)
+_UNREAD_LISTED = 200
 
 
 def is_page(path: str) -> bool:
@@ -31,52 +34,43 @@ def is_page(path: str) -> bool:
         return _SIGNATURE in file.read(256)
 
 
-def render_page(
-    entries: Sequence[Entry], scores: Scores, files: Sequence[str], pick: str, unshown: Mapping[str, str]
-) -> str:
-    """`unshown` gives the reason for each candidate that could not be considered."""
-    listed = list(unshown)[:_UNSHOWN_LISTED]
-    data = {
+def describe_survey(scores: Scores, files: Sequence[str], unread: Mapping[str, str]) -> dict[str, Any]:
+    """`unread` gives the cause for each candidate that was not scored, or could not be read now."""
+    listed = list(unread)[:_UNREAD_LISTED]
+    return {
         "files": list(map(printable, files)),
+        "directory": percent_encoded(os.getcwd()),
         "survey": _survey_key(scores),
-        "pick": pick,
+        # Changes when the survey moves, or is named from another directory.
+        "spelling": digest(as_bytes(scores.path[0])),
         "total": len(scores),
-        "unshown": {
-            "count": len(unshown),
-            "first": [printable(f"{path}: {unshown[path]}") for path in listed],
-        },
-        "overview": overview_of(scores, entries),
-        "encoding": {"shades": SHADES, "curve_steps": CURVE_STEPS},
-        "candidates": list(map(_described, entries)),
+        "has_periods": bool(np.isfinite(scores.period_ms).any()),
+        "unread": {"count": len(unread), "first": [printable(f"{path}: {unread[path]}") for path in listed]},
     }
+
+
+def render_page(data: Mapping[str, Any]) -> str:
     script = "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
+    as_json = json.dumps({**data, **_conventions()}, separators=(",", ":"), allow_nan=False)
     return string.Template(_asset("page.html")).substitute(
-        style=_asset("page.css"),
+        style="\n".join(_asset(f"{name}.css") for name in _STYLES),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         # Without a "<", no name can end the element that holds the data.
-        data=json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", r"\u003c"),
+        data=as_json.replace("<", r"\u003c"),
     )
 
 
-def printable(text: str) -> str:
-    """Spells out line breaks, changes of direction and bytes that are not UTF-8."""
-    text = as_bytes(text).decode(errors="backslashreplace")
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
-
-
-def _described(entry: Entry) -> dict[str, Any]:
-    fields = {
-        name: None if isinstance(value, float) and not math.isfinite(value) else value
-        for name, value in vars(entry).items()
-    }
-    return fields | {
-        "key": entry.key,
-        "loose_key": entry.loose_key,
-        "path": printable(entry.path),
-        # Percent-encoded, so that the export gives back the very bytes of the name.
-        "cell": urllib.parse.quote(as_bytes(csv_line([path_as_text(entry.path)]).removesuffix("\n"))),
-        "known": entry.known and vars(entry.known),
+def _conventions() -> dict[str, Any]:
+    """What the scripts must do just as the rest of the package does."""
+    return {
+        "encoding": {"shades": SHADES, "curve_steps": CURVE_STEPS},
+        "label_files": {
+            "columns": dict(LABEL_COLUMNS),
+            "kinds": [*KIND_OF_WORD.items(), *KIND_OF_NUMBER.items()],
+            "disputed_note": DISPUTED_NOTE,
+        },
+        "explanation": {"titles": dict(PART_TITLES), "how_to_read": HOW_TO_READ},
     }
 
 

@@ -20,7 +20,7 @@ class Picked:
 
 
 def pick_best(scores: Scores, rows: np.ndarray, count: int) -> Picked:
-    return Picked(_best_first(scores, rows)[:count], {})
+    return Picked(best_first(scores, rows)[:count], {})
 
 
 def pick_informative(scores: Scores, rows: np.ndarray, count: int) -> Picked:
@@ -36,10 +36,10 @@ def pick_informative(scores: Scores, rows: np.ndarray, count: int) -> Picked:
     if len(chosen) > count:
         views = [np.concatenate([block.views[name] for block in blocks]) for name in VIEWS]
         chosen = chosen[_typical_members(_coordinates(views), doubt[chosen], count)]
-    return Picked(_best_first(scores, rows[chosen]), {row.path: row.error for row in loaded if row.error})
+    return Picked(best_first(scores, rows[chosen]), {row.path: row.error for row in loaded if row.error})
 
 
-def _best_first(scores: Scores, rows: np.ndarray) -> np.ndarray:
+def best_first(scores: Scores, rows: np.ndarray) -> np.ndarray:
     return rows[np.argsort(-scores.log_odds()[rows], kind="stable")]
 
 

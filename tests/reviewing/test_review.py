@@ -1,67 +1,21 @@
-"""The `review` command and the numbers that it puts on the page. test_review_page.py opens the page."""
+"""The `review` command and the numbers that it puts on the page. The other tests open the page."""
 
-import csv
-import json
 import os
-import re
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
-from commands import run
+from commands import read_rows, run
+from review_inputs import CATALOGUE, KNOWN, build, data_of, fields, numbered, write_candidates
 
 from pulsar_jax import Candidate, InputError
 from pulsar_jax.dispersion import delay_s
-from pulsar_jax.reviewing.job import review_to_file
+from pulsar_jax.matching import read_catalogue
+from pulsar_jax.reviewing.b_names import possible_b_names
 from pulsar_jax.reviewing.plots import CURVE_STEPS, SHADES, plots_of
-from pulsar_jax.runtime.files import TEXT
+from pulsar_jax.reviewing.tails import unique_tails
 from pulsar_jax.tables.reading import read_scores
-
-CATALOGUE = "PSRJ J1000-4000\nRAJ 10:00:00.0\nDECJ -40:00:00\nP0 0.2500000\nDM 80.0\n@---\n"
-KNOWN = {"period_s": 0.25, "dm": 80, "ra_deg": 150, "dec_deg": -40}
-
-
-@pytest.fixture(autouse=True)
-def in_scratch(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def fields(seed, height=1.0, rows=16, bins=64, **changes):
-    """A pulse at phase 0.2 in unit noise, with a period and DM of its own."""
-    rng = np.random.default_rng(seed)
-    pulse = height * np.exp(-0.5 * ((np.arange(bins) / bins - 0.2) / 0.02) ** 2)
-    time_phase, freq_phase = pulse + rng.standard_normal((2, rows, bins))
-    facts = {"period_s": rng.uniform(0.01, 1), "dm": rng.uniform(10, 500), "duration_s": 600}
-    panels = {"time_phase": time_phase, "freq_phase": freq_phase, "freqs_mhz": np.linspace(300, 400, rows)}
-    return {name: value for name, value in (panels | facts | changes).items() if value is not None}
-
-
-def write_candidates(candidates, scores_file="scores.csv", logits=None):
-    """Files and their scores, which fall in the order given unless there are `logits`."""
-    logits = np.linspace(5, -5, len(candidates)) if logits is None else logits
-    with open(scores_file, "w", **TEXT) as file:
-        table = csv.writer(file)
-        table.writerow(["path", "score", "logit", "period_ms", "dm"])
-        for (name, values), logit in zip(candidates.items(), logits, strict=True):
-            Path(name).parent.mkdir(parents=True, exist_ok=True)
-            np.savez(name, **values)
-            table.writerow(
-                [name, 1 / (1 + np.exp(-logit)), logit, 1e3 * values["period_s"], values.get("dm")]
-            )
-
-
-def numbered(count, first_seed=0):
-    return {f"c{number}.npz": fields(first_seed + number) for number in range(count)}
-
-
-def build(*files, output="review.html", pick="best", count=1000, catalogue=None, skip=()):
-    review_to_file(files or ["scores.csv"], output, pick, count, catalogue, skip)
-    return data_of(output)
-
-
-def data_of(page):
-    return json.loads(re.search(r'type="application/json">(.*?)</script>', Path(page).read_text("utf-8"))[1])
 
 
 def paths(data):
@@ -144,7 +98,8 @@ def test_reports_files_that_are_gone_changed_or_unscored():
     gone, changed, sound = data["candidates"]
     assert gone["plots"] is None and gone["period_ms"] == pytest.approx(1e3 * fields(0)["period_s"])
     assert "has changed" in changed["problem"] and not sound["problem"]
-    assert data["unshown"] == {"count": 1, "first": ["bad.pfd: not scored: the file is empty"]}
+    causes = ["c0.npz: No such file or directory", "bad.pfd: not scored: the file is empty"]
+    assert data["unread"] == {"count": 2, "first": causes}
     run("review", "scores.csv", "--allow_errors")
 
 
@@ -154,12 +109,13 @@ def test_marks_known_pulsars_and_repeats_across_shards_and_leaves_scores_alone()
     Path("psrcat.db").write_text(CATALOGUE)
     marked = build("0.csv", "1.csv", catalogue="psrcat.db")["candidates"]
     assert [each["group"] for each in marked] == [1, None, 1]
-    assert [each["known"] and list(each["known"].values()) for each in marked] == [
+    assert [each["known"] and list(each["known"].values())[:3] for each in marked] == [
         ["J1000-4000", "1", "position"],
         None,
         ["J1000-4000", "1/2", "position"],
     ]
-    assert [each | {"known": None} for each in marked] == build("0.csv", "1.csv")["candidates"]
+    unmarked = build("0.csv", "1.csv")["candidates"]
+    assert [each | {"known": None, "checked": False} for each in marked] == unmarked
 
 
 def test_keeps_the_known_pulsars_of_a_scores_file_but_not_its_group_numbers():
@@ -169,8 +125,52 @@ def test_keeps_the_known_pulsars_of_a_scores_file_but_not_its_group_numbers():
         "c0.npz,0.9,1,B0329+54,3,no position\nc1.npz,0.8,1,,,\n"
     )
     first, second = build()["candidates"]
-    assert first["known"] == {"pulsar": "B0329+54", "harmonic": "3", "basis": "no position"}
-    assert (second["known"], first["group"]) == (None, None)
+    assert list(first["known"].values())[:3] == ["B0329+54", "3", "no position"]
+    assert (second["known"], second["checked"], first["group"]) == (None, True, None)
+
+
+@pytest.mark.parametrize("catalogue", [None, "psrcat.db"])
+def test_repeats_are_counted_among_all_the_scores(catalogue):
+    write_candidates({"a.npz": fields(0, **KNOWN), "b.npz": fields(1, **KNOWN), "c.npz": fields(2)})
+    Path("psrcat.db").write_text(CATALOGUE)
+    Path("labels.csv").write_text("path,label\na.npz,pulsar\n")
+    shown = build(skip=["labels.csv"], catalogue=catalogue)["candidates"]
+    assert [(each["detections"], each["repeated"]) for each in shown] == [(2, True), (1, False)]
+
+
+def test_the_sound_groups_of_one_file_are_kept_even_when_their_other_rows_are_gone():
+    write_candidates(numbered(2))
+    Path("scores.csv").write_text("path,score,group,model\nc0.npz,0.9,7,by-hand\nc1.npz,0.8,,by-hand\n")
+    assert [(each["group"], each["repeated"]) for each in build()["candidates"]] == [(7, True), (None, False)]
+
+
+def test_b_names_follow_from_j_names(data):
+    catalogue = read_catalogue(data / "catalogue/psrcat.db")
+    pairs = [pair for pair in zip(catalogue.name, catalogue.b_name, strict=True) if pair[1]]
+    found = [any(name[:8] == b_name[:8] for name in possible_b_names(j_name)) for j_name, b_name in pairs]
+    assert len(pairs) > 500 and np.mean(found) > 0.95
+    assert np.mean([len(possible_b_names(j_name)) for j_name, _ in pairs]) < 4
+
+
+def test_a_tail_is_the_shortest_that_no_other_path_has():
+    rng = np.random.default_rng(0)
+    paths = sorted({"/".join(rng.choice(list("abc"), rng.integers(1, 5))) for _ in range(40)})
+    for path, tail in unique_tails(paths[::2], paths).items():
+        ends = [path[start:] for start in range(0, len(path), 2)]
+        alone = [end for end in ends if sum(each.endswith(end) for each in paths) == 1]
+        assert tail == (alone[-1] if alone else path)
+
+
+def test_scores_are_explained_only_by_the_model_that_made_them(survey):
+    run("score", *sorted(survey.rglob("*.pfd"))[:3])
+    logits = {row["path"]: float(row["logit"]) for row in read_rows("scores.csv")}
+    for each in build()["candidates"]:
+        assert sum(each["effects"].values()) == pytest.approx(logits[each["path"]], abs=0.05)
+    identity = read_rows("scores.csv")[0]["model"]
+    Path("other.csv").write_text(Path("scores.csv").read_text().replace(identity, "other-1"))
+    assert "3 scores are not explained" in run("review", "other.csv").stderr
+    for each in data_of("review.html")["candidates"]:
+        assert each["effects"] is None and "scored by other-" in each["unexplained"]
 
 
 def test_informative_picks_are_doubtful_and_of_every_kind():
@@ -184,7 +184,7 @@ def test_informative_picks_are_doubtful_and_of_every_kind():
     data = build(pick="informative", count=6)
     assert len(set(paths(data))) == 6
     assert set(map(os.path.dirname, paths(data))) == {"common", "faint", "bright"}
-    assert data["unshown"]["first"] == ["common/0.npz: No such file or directory"]
+    assert data["unread"]["first"] == ["common/0.npz: No such file or directory"]
     assert build(pick="informative", count=6) == data
 
 
@@ -197,6 +197,14 @@ def test_skips_what_is_labelled():
     write_candidates(numbered(4))
     Path("labels.csv").write_text("path,label\nc0.npz,pulsar\nc1.npz,unsure\nc2.npz,noise\n")
     assert paths(build(skip=["labels.csv"])) == ["c1.npz", "c3.npz"]
+
+
+def test_a_disagreement_is_on_the_page_whatever_is_skipped_or_its_rank():
+    write_candidates(numbered(4))
+    Path("ann.csv").write_text("path,label\nc0.npz,pulsar\nc3.npz,pulsar\n")
+    Path("bo.csv").write_text("path,label\nc0.npz,1\nc3.npz,rfi\n")
+    assert "disagree" in run("review", "scores.csv", "--count=1", "--skip=ann.csv", "--labels=bo.csv").stderr
+    assert paths(data_of("review.html")) == ["c1.npz", "c3.npz"]
 
 
 @pytest.mark.parametrize("output", ["scores.csv", "c0.npz", "labels.csv", "link.html", "psrcat.db", ".", "-"])
@@ -227,6 +235,8 @@ def test_a_failed_build_leaves_the_earlier_page():
         (["c0.npz"], 1, "c0.npz: not UTF-8 text"),
         (["errors.csv"], 1, "no candidate in errors.csv has a score"),
         (["scores.csv", "--catalogue=scores.csv"], 1, "not an ATNF psrcat.db"),
+        (["scores.csv", "--model=absent"], 1, "absent"),
+        (["scores.csv", "--labels=errors.csv"], 1, "errors.csv: found no header"),
         (["scores.csv", "--count=5001"], 2, "limit of 1 to 5000"),
     ],
 )

@@ -6,58 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from browsing import export, listed, press, save, show, type_in
 from commands import read_rows, run
-from playwright.sync_api import sync_playwright
-from test_review import CATALOGUE, KNOWN, build, fields, numbered, write_candidates
+from matplotlib.image import imread
+from review_inputs import CATALOGUE, KNOWN, fields, numbered, write_candidates
 
 from pulsar_jax.tables.join import join_labels
 from pulsar_jax.tables.labels import read_labels
-
-
-@pytest.fixture(scope="module")
-def browser():
-    names = ("chromium", "chromium-browser", "google-chrome")
-    if not (program := next(filter(None, map(shutil.which, names)), None)):
-        pytest.skip(f"no browser is installed: none of {', '.join(names)} is on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture
-def page(browser, tmp_path, monkeypatch):
-    """Offline, with empty storage. Any error in a script, or any request, fails the test."""
-    monkeypatch.chdir(tmp_path)
-    with browser.new_context(offline=True) as context:
-        context.set_default_timeout(20_000)
-        page, faults = context.new_page(), []
-        context.on("weberror", lambda event: faults.append(event.error))
-        context.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        context.on("request", lambda request: request.is_navigation_request() or faults.append(request.url))
-        yield page
-    assert not faults
-
-
-def show(page, *files, output="review.html", **options):
-    build(*files, output=output, **options)
-    page.goto(Path(output).resolve().as_uri())
-
-
-def press(page, keys):
-    for key in keys.split():
-        page.keyboard.press(key)
-
-
-def listed(page, attribute="data-rank"):
-    return page.eval_on_selector_all(
-        "#list .row", "(rows, name) => rows.map(r => r.getAttribute(name))", attribute
-    )
-
-
-def export(page):
-    with page.expect_download() as download:
-        press(page, "e")
-    download.value.save_as(download.value.suggested_filename)
-    return {row["path"]: row["label"] for row in read_rows("labels.csv")}
+from pulsar_jax.tables.reading import read_scores
 
 
 def test_exported_labels_train_and_evaluate_unchanged(page, survey):
@@ -140,6 +96,7 @@ def test_a_label_outlives_its_file_and_its_directory(page, survey):
     press(page, "End")
     assert listed(page, "data-label") == ["pulsar", "interference"]
     assert "No such file" in page.inner_text("#problem") and not page.is_visible("#profile canvas")
+    assert page.inner_text("#show-unread").startswith("1 not")
 
 
 def test_two_tabs_keep_each_others_labels(page):
@@ -226,9 +183,94 @@ def test_known_pulsars_and_repeats_are_marked_and_hidden_only_on_request(page):
     assert listed(page) == ["1", "2"]
     press(page, "r")
     badges = page.locator("#badges > *").all_inner_texts()
-    assert badges == ["Known: J1000-4000, harmonic 1/2", "Repeat 2 of 2"]
+    assert badges == ["Known: J1000-4000, harmonic 1/2", "Repeat 2 of 2", "Outside the filters"]
+    assert listed(page) == ["1", "2"] and page.input_value("[name=repeats]") == "best"
+    press(page, "1 2 j")
+    assert page.inner_text("#name") == "b.npz" and export(page) == {"c.npz": "pulsar"}
     page.select_option("[name=known]", "unknown")
     assert listed(page) == ["2"]
+
+
+def test_nothing_is_called_not_known_or_seen_once_without_grounds(page):
+    write_candidates({"a.npz": fields(0, **KNOWN), "b.npz": fields(1, **KNOWN), "c.npz": fields(2)})
+    Path("labels.csv").write_text("path,label\na.npz,pulsar\n")
+    show(page, skip=["labels.csv"])
+    assert page.is_disabled("[name=known]") and page.is_visible("#no-catalogue")
+    assert page.inner_text("#badges") == "Seen 2 times, once here"
+    page.select_option("[name=repeats]", "single")
+    assert listed(page, "title") == ["c.npz"]
+
+
+@pytest.mark.parametrize("catalogue", ["psrcat.db", None])
+def test_search_finds_a_pulsar_by_any_of_its_names(page, catalogue):
+    vela = {"period_s": 0.08933, "dm": 67.97, "ra_deg": 128.836, "dec_deg": -45.176}
+    write_candidates({"other.npz": fields(0), "vela.npz": fields(1, **vela)})
+    Path("psrcat.db").write_text(
+        "PSRJ J0835-4510\nPSRB B0833-45\nRAJ 08:35:20.6\nDECJ -45:10:35\nP0 0.08933\nDM 67.97\n@\n"
+    )
+    run("score", "other.npz", "vela.npz", "--catalogue=psrcat.db", "--output=marked.csv")
+    show(page, "marked.csv", catalogue=catalogue)
+    for name in ("B0833-45", "PSR J0835-4510", "psr b0833\N{MINUS SIGN}45", "0835-45", "VELA"):
+        page.fill("[name=text]", name)
+        assert listed(page, "title") == ["vela.npz"], name
+    assert page.locator("#reasons [data-part]").count() == 5
+    page.fill("[name=text]", "B0531+21")
+    assert listed(page) == []
+
+
+def test_filters_outlast_a_reload_and_their_list_is_saved_as_scores(page):
+    write_candidates({f"c{dm}.npz": fields(dm, dm=dm) for dm in (50, 400, 3, 120)})
+    show(page)
+    page.click("[data-sort=dm]")
+    type_in(page, "[name=min_dm]", "10")
+    page.reload()
+    assert listed(page) == ["1", "4", "2"]
+    press(page, "1")
+    rows = [(row["path"], row["dm"], row["label"]) for row in read_rows(save(page, "l"))]
+    assert rows == [("c50.npz", "50", "pulsar"), ("c120.npz", "120", ""), ("c400.npz", "400", "")]
+    assert read_scores(["list.csv"]).logit == pytest.approx([5, -5, 5 / 3])
+    page.click("#shown")
+    page.wait_for_selector(".row[data-rank='3']")
+    page.reload()
+    assert len(listed(page)) == 4
+
+
+def test_the_saved_figure_is_dark_on_white_and_shows_the_pulse(page):
+    write_candidates({"bright.npz": fields(0, height=50)})
+    page.emulate_media(color_scheme="dark")
+    show(page)
+    assert save(page, "f") == "bright.npz.png"
+    red = imread("bright.npz.png")[..., 0]
+    assert red.shape[1] == 1800 and red[0, 0] == 1
+    dark_columns = (red[-500:-200] < 0.4).all(axis=0)
+    assert np.count_nonzero(np.diff(dark_columns)) == 8  # two turns of two panels
+
+
+def test_a_slip_of_the_hand_labels_nothing_unseen(page):
+    write_candidates(numbered(3))
+    show(page)
+    page.dblclick("#verdicts [data-label=pulsar]")
+    press(page, "Space Enter")
+    assert listed(page, "data-label") == ["pulsar", None, None]
+    press(page, "2 1 3 3")
+    assert listed(page, "data-label") == ["pulsar", "interference", "pulsar"]
+    press(page, "End 3")
+    assert listed(page, "data-label") == ["pulsar", "interference", "noise"]
+
+
+@pytest.mark.parametrize("width", [680, 1120, 1366])
+def test_the_plots_the_buttons_and_a_long_message_fit_the_window(page, width):
+    write_candidates({f"{'long_name_' * 8}{n}.npz": fields(n, **KNOWN) for n in range(3)})
+    page.set_viewport_size({"width": width, "height": 640})
+    show(page)
+    press(page, "End 2 2")
+    for each in page.locator("#plots canvas, footer > *, #export, #facts, #why, #note").all():
+        box = each.bounding_box()
+        assert box["x"] + box["width"] <= width and box["y"] + box["height"] <= 640
+        assert each.evaluate("each => each.scrollWidth <= each.clientWidth")
+    assert min(each.bounding_box()["height"] for each in page.locator("#plots canvas").all()) > 100
+    page.click(".row[data-rank='1']")
+    assert page.locator("#profile").bounding_box()["y"] > 0
 
 
 def test_draws_two_turns_with_the_first_subint_and_lowest_frequency_at_the_bottom(page):

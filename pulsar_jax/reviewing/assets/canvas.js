@@ -5,7 +5,7 @@ const SHADES = page.encoding.shades;
 
 const rootStyle = getComputedStyle(document.documentElement);
 const colour = (name) => rootStyle.getPropertyValue(`--${name}`).trim();
-const FONT = `11px ${getComputedStyle(document.body).fontFamily}`;
+const TYPEFACE = getComputedStyle(document.body).fontFamily;
 
 /** Round values from `low` to `high`, about `wanted` of them. */
 function roundTicks(low, high, wanted) {
@@ -48,16 +48,20 @@ function palette(colours) {
   });
 }
 
+/** A canvas, its size, and how many of its pixels go to one of the page's. */
+function onScreen(canvas) {
+  return { canvas, width: canvas.clientWidth, height: canvas.clientHeight, scale: devicePixelRatio };
+}
+
 /** A cleared canvas with two axes. */
 class Frame {
-  constructor(canvas, xAxis, yAxis) {
-    const { clientWidth: width, clientHeight: height } = canvas;
-    const pixels = [width, height].map((size) => Math.round(size * devicePixelRatio));
+  constructor({ canvas, width, height, scale }, xAxis, yAxis) {
+    const pixels = [width, height].map((size) => Math.round(size * scale));
     if (canvas.width !== pixels[0] || canvas.height !== pixels[1]) [canvas.width, canvas.height] = pixels;
     this.pen = canvas.getContext("2d");
     this.pen.reset();
-    this.pen.scale(devicePixelRatio, devicePixelRatio);
-    this.pen.font = FONT;
+    this.pen.scale(scale, scale);
+    this.pen.font = `11px ${TYPEFACE}`;
     this.xAxis = xAxis;
     this.yAxis = yAxis;
     this.width = width - MARGIN.left - MARGIN.right;

@@ -1,17 +1,12 @@
-// Labels: kept in the browser, undone, and exported.
+// Every label that is known: those that the page was built with, those imported, and those given here.
+//
+// A subject is any file with labels, shown on this page or not. Its `keys` name its stored records,
+// and its `opinions` and `label` follow from those and from what the page was `given`.
 
-const LABELS = ["pulsar", "interference", "noise", "unsure"];
-const STORAGE_PREFIX = "pulsar-jax label ";
-
-/**
- * Each label is stored by itself under its candidate's key. So a rebuilt page finds it again,
- * and two tabs cannot overwrite each other's work.
- */
 class Labels {
-  #records = new Map();
+  #store = new Store();
+  #subjects = new Map([...candidates, ...carried].map((subject) => [subject.file, subject]));
   #history = [];
-  #onPage = new Set(candidates.map((candidate) => candidate.key));
-  stored = true;
   exported = true;
 
   constructor(onChangeElsewhere) {
@@ -22,88 +17,156 @@ class Labels {
     });
   }
 
-  of(candidate) {
-    return this.#records.get(candidate.key)?.label;
+  get stored() {
+    return this.#store.working;
   }
 
-  /** An undefined label removes it. */
-  set(candidate, label) {
-    this.#history.push({ candidate, label: this.of(candidate) });
-    this.#save(candidate, label);
+  get labeller() {
+    return this.#store.labeller;
+  }
+
+  /** The name also goes on the labels that were given here without one. */
+  set labeller(name) {
+    this.#store.writeLabeller(name);
+    for (const subject of this.subjects) {
+      const record = this.#recordOf(subject);
+      if (record.label && !record.labeller) this.#save(subject, { ...record, labeller: name });
+    }
+  }
+
+  /** The page's candidates come first. */
+  get subjects() {
+    return [...this.#subjects.values()];
+  }
+
+  get disputed() {
+    return this.subjects.filter(({ label }) => label === "disputed");
+  }
+
+  /** The opinion of the person at this browser, if any. */
+  ownOf(subject) {
+    return subject.opinions.find((opinion) => this.#isOwn(opinion));
+  }
+
+  /** Replaces one's own label, and settles a disagreement. An undefined label removes one's own. */
+  set(subject, label) {
+    const settles = label && subject.label === "disputed";
+    const own = subject.opinions.filter((opinion) => this.#isOwn(opinion));
+    // One's own change of mind is not worth a note.
+    const others = subject.opinions.filter((opinion) => opinion.source || !own.includes(opinion));
+    const overruled = settles ? others.filter((opinion) => isOverruled(opinion, label)) : [];
+    const notes = [
+      ...own.filter((each) => !overruled.includes(each)).map(({ note }) => note),
+      ...overruled.map((each) => `overrules ${describe(each)}`),
+    ];
+    this.#say(subject, label, [...new Set(notes.filter(Boolean))].join("; "), [...own, ...overruled]);
+  }
+
+  /** A note needs a label to be exported with, so by itself it says unsure. */
+  setNote(subject, note) {
+    const own = this.ownOf(subject);
+    if (note === (own?.note ?? "")) return;
+    this.#say(subject, own?.label ?? "unsure", note, own ? [own] : []);
+  }
+
+  /** Takes [file, opinion] pairs, and gives how many were new. */
+  add(pairs) {
+    const undoing = [];
+    let added = 0;
+    for (const [file, opinion] of pairs) {
+      const subject = this.#subjectAt(file);
+      const record = this.#recordOf(subject);
+      const isNew = distinct([...subject.opinions, opinion]).includes(opinion);
+      if (!isNew || record.retired.includes(idOf(opinion))) continue;
+      undoing.push(...this.#save(subject, { ...record, others: [...record.others, opinion] }));
+      added++;
+    }
+    if (added) this.#history.push({ undoing });
+    return added;
   }
 
   get canUndo() {
     return this.#history.length > 0;
   }
 
-  /** Gives the candidate whose label went back. */
+  /** Gives the subject whose label went back, or nothing for an import. */
   undo() {
-    const { candidate, label } = this.#history.pop();
-    this.#save(candidate, label);
-    return candidate;
-  }
-
-  /** [CSV cell, label] for this page's labels, and then for those from other pages of the same survey. */
-  get rows() {
-    const here = candidates.filter((each) => this.of(each)).map((each) => [each.cell, this.of(each)]);
-    const elsewhere = [...this.#records].filter(([key]) => !this.#onPage.has(key));
-    // A file that was folded again has a new key, and its old label must not contradict the new.
-    const cells = new Set(candidates.map((each) => each.cell));
-    const others = new Map(elsewhere.map(([, { cell, label }]) => [cell, label]));
-    return [...here, ...[...others].filter(([cell]) => !cells.has(cell))];
-  }
-
-  download() {
-    const text = ["path,label", ...this.rows.map((row) => row.join(","))].join("\n") + "\n";
-    const decoded = text.replace(/%(..)/g, (_, hex) => String.fromCharCode(parseInt(hex, 16)));
-    const bytes = Uint8Array.from(decoded, (character) => character.charCodeAt(0));
-    const href = URL.createObjectURL(new Blob([bytes], { type: "text/csv" }));
-    element("a", { href, download: "labels.csv" }).click();
-    this.exported = true;
-  }
-
-  #save({ key, loose_key, cell }, label) {
-    const record = { label, cell, loose_key, survey: page.survey };
-    if (label) this.#records.set(key, record);
-    else this.#records.delete(key);
+    const { subject, undoing } = this.#history.pop();
+    for (const [key, record] of undoing.toReversed()) this.#store.write(key, record);
     this.exported = false;
-    this.#withStorage((storage) => {
-      if (label) storage.setItem(STORAGE_PREFIX + key, JSON.stringify(record));
-      else storage.removeItem(STORAGE_PREFIX + key);
-    });
+    this.#resolve();
+    return subject;
+  }
+
+  #isOwn({ labeller, source }) {
+    return labeller === this.labeller || !(labeller || source);
+  }
+
+  #say(subject, label, note, replaced) {
+    const record = this.#recordOf(subject);
+    const gone = this.#allOpinions(subject, record).filter((each) => replaced.some((one) => covers(one, each)));
+    const retired = [...new Set([...record.retired, ...gone.map(idOf)])];
+    // Whoever used this browser before keeps their label.
+    const others = [...ownOpinionIn(record), ...record.others].filter((each) => !retired.includes(idOf(each)));
+    const said = label ? { label, labeller: this.labeller, note } : { label: undefined };
+    const undoing = this.#save(subject, { ...record, ...said, others, retired });
+    this.#history.push({ subject, undoing });
+  }
+
+  /** Gives the [key, record] pairs that would undo it. */
+  #save(subject, record) {
+    const [key, ...merged] = subject.keys;
+    const undoing = subject.keys.map((each) => [each, this.#store.records.get(each)]);
+    this.#store.write(key, record);
+    merged.forEach((each) => this.#store.write(each, undefined));
+    this.exported = false;
+    for (const copy of candidatesByKey.get(key) ?? [subject]) this.#judge(copy);
+    return undoing;
+  }
+
+  /** All of a subject's records as one. */
+  #recordOf(subject) {
+    const [first, ...rest] = subject.keys.map((key) => this.#store.records.get(key));
+    const more = rest.filter(Boolean);
+    const listed = (field) => [first, ...more].flatMap((record) => record?.[field] ?? []);
+    const others = [...listed("others"), ...more.flatMap(ownOpinionIn)];
+    return { ...(first ?? originOf(subject)), others, retired: listed("retired") };
+  }
+
+  #allOpinions(subject, record) {
+    const others = [...record.others, ...subject.given.map(opinionFromFile)];
+    return [...ownOpinionIn(record), ...others.filter((each) => !record.retired.includes(idOf(each)))];
+  }
+
+  #judge(subject) {
+    subject.opinions = distinct(this.#allOpinions(subject, this.#recordOf(subject)));
+    subject.label = verdictOf(subject.opinions);
+  }
+
+  #subjectAt(file) {
+    if (!this.#subjects.has(file)) {
+      this.#subjects.set(file, { file, given: [], keys: [pathKey(file)], opinions: [] });
+    }
+    return this.#subjects.get(file);
   }
 
   #load() {
-    if (!this.stored) return; // what is in memory is then the only copy
-    this.#withStorage((storage) => {
-      this.#records = new Map(
-        Object.entries(storage)
-          .filter(([name]) => name.startsWith(STORAGE_PREFIX))
-          .map(([name, text]) => [name.slice(STORAGE_PREFIX.length), JSON.parse(text)])
-          .filter(([key, record]) => this.#onPage.has(key) || record.survey === page.survey),
-      );
-    });
-    this.#findKeysOfUnreadFiles();
+    this.#store.load();
+    this.#resolve();
   }
 
-  /** A key comes from the file's content, so one that has gone takes the key of the label that fits it. */
-  #findKeysOfUnreadFiles() {
-    for (const candidate of candidates.filter((each) => !each.plots && !this.of(each))) {
-      const fits = ([key, { cell, loose_key }]) =>
-        !this.#onPage.has(key) && (cell === candidate.cell || loose_key === candidate.loose_key);
-      const found = [...this.#records].filter(fits);
-      if (found.length !== 1) continue;
-      candidate.key = found[0][0];
-      this.#onPage.add(candidate.key);
-    }
-  }
-
-  /** Storage may be full, or forbidden. */
-  #withStorage(use) {
-    try {
-      use(localStorage);
-    } catch {
-      this.stored = false;
+  #resolve() {
+    const found = grouped(recordsByFile(this.#store.records), ([, file]) => file);
+    for (const file of found.keys()) this.#subjectAt(file);
+    for (const subject of this.subjects) {
+      const keys = found.get(subject.file)?.map(([key]) => key) ?? [];
+      // A key that came from the file's content outlasts one that came from its path.
+      const ownKey = subject.key ?? pathKey(subject.file);
+      subject.keys = [...new Set(subject.plots ? [ownKey, ...keys] : [...keys, ownKey])];
+      this.#judge(subject);
     }
   }
 }
+
+const pathKey = (file) => `${page.survey} ${page.spelling} ${file}`;
+const ownOpinionIn = ({ label, labeller = "", note = "" }) => (label ? [{ label, labeller, note }] : []);

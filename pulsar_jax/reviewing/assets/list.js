@@ -10,8 +10,7 @@ class List {
   #shown = [];
   #current;
 
-  constructor({ labelOf, onPick }) {
-    this.labelOf = labelOf;
+  constructor({ onPick }) {
     this.#scroller.onscroll = () => this.#drawRows();
     this.#rows.onclick = (event) => {
       const row = event.target.closest(".row");
@@ -23,7 +22,7 @@ class List {
     const moved = current !== this.#current || shown !== this.#shown;
     [this.#shown, this.#current] = [shown, current];
     this.#rows.style.height = `${shown.length * ROW_HEIGHT}px`;
-    if (moved) {
+    if (moved && shown.includes(current)) {
       const { scrollTop, clientHeight } = this.#scroller;
       const top = shown.indexOf(current) * ROW_HEIGHT;
       this.#scroller.scrollTop = clamp(scrollTop, top + (1 + ROWS_AHEAD) * ROW_HEIGHT - clientHeight, top);
@@ -40,12 +39,11 @@ class List {
   }
 
   #row(candidate) {
-    const { rank, name, path, known, problem, period_ms, dm, snr, score } = candidate;
-    const [label, repeats] = [this.labelOf(candidate), repeatsOf(candidate).length];
+    const { rank, name, path, known, problem, period_ms, dm, snr, score, detections, label } = candidate;
     const badges = [
       problem && element("span", { class: "badge warning", title: problem }, "!"),
-      known && element("span", { class: "badge known", title: knownText(known) }, "PSR"),
-      repeats > 1 && element("span", { class: "badge repeat", title: "Repeats" }, `×${repeats}`),
+      known && element("span", { class: "badge known", title: knownText(known) }, isFirm(known) ? "PSR" : "PSR?"),
+      detections > 1 && element("span", { class: "badge repeat", title: "Detections" }, `×${detections}`),
     ].filter(Boolean);
     const stem = name.replace(/(?<=.)\.[a-z]+(\.gz)?$/i, "");
     const numbers = [significant(period_ms, 5), fixed(dm, 1), significant(snr, 3), fixed(score, 3)];

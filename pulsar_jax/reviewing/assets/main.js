@@ -1,74 +1,140 @@
-// The page's state, and the keys and buttons that change it.
+// The page's state, and what can be done to it.
 
 const BINNINGS = [1, 2, 4];
 
 const labels = new Labels(refilter);
-const labelOf = (candidate) => labels.of(candidate);
-const filters = new Filters({ labelOf, onChange: refilter });
-const list = new List({ labelOf, onPick: select });
-const overview = new Overview({
-  labelOf,
-  onPick: select,
-  onRanges(ranges) {
-    filters.setRanges(ranges);
-    refilter();
-  },
-});
-
-let shown = candidates;
-let current = candidates.find((candidate) => !labelOf(candidate)) ?? candidates[0];
+const position = new Position();
+const filters = new Filters({ onChange: refilter });
+const list = new List({ onPick: select });
+const overview = new Overview({ onPick: select, onRanges: (ranges) => filters.setRanges(ranges) });
 let binning = BINNINGS[0];
 
 function select(candidate) {
-  current = candidate;
+  position.select(candidate);
+  draw();
+  showPlots();
+}
+
+/** In a narrow window the list is beneath the plots, and nothing may be labelled unseen. */
+function showPlots() {
+  const wereInSight = byId("plots").getBoundingClientRect().top >= 0;
+  if (!wereInSight) scrollTo(0, 0);
+  return wereInSight;
+}
+
+function refilter({ fromTop = false } = {}) {
+  position.relist(filters.listed(), fromTop ? [] : undefined);
   draw();
 }
 
-function refilter({ fromTop = false, wanted = current } = {}) {
-  shown = filters.passing(filters.sorted());
-  select(!fromTop && shown.includes(wanted) ? wanted : shown[0]);
-}
-
-/** Clears the filters if they hide it. */
-function reveal(candidate) {
-  if (!filters.passing([candidate]).length) filters.clear();
-  refilter({ wanted: candidate });
-}
-
 function move(steps) {
-  select(shown[clamp(shown.indexOf(current) + steps, 0, shown.length - 1)]);
+  position.move(steps);
+  select(position.current);
 }
 
 function nextRepeat() {
+  const { current } = position;
   if (!current) return;
   const repeats = repeatsOf(current);
-  reveal(repeats[(repeats.indexOf(current) + 1) % repeats.length]);
+  if (repeats.length === 1) return say("It has no repeat on this page");
+  select(repeats[(repeats.indexOf(current) + 1) % repeats.length]);
 }
 
 function setLabel(label) {
-  if (!current || (!label && !labelOf(current))) return;
-  const at = shown.indexOf(current);
+  const { current, finished } = position;
+  if (!current || !showPlots()) return;
+  if (finished) return say(`#${current.rank} stays ${current.label}. To change it, undo or select it again`);
   labels.set(current, label);
-  const isLast = label && at === shown.length - 1;
-  say(isLast ? "That was the last in the list" : `#${current.rank}: ${label ?? "label removed"}`);
-  // Filtering by label may now hide it, and then a neighbour takes its place.
-  const choices = label ? [shown[at + 1], current, shown[at - 1]] : [current, shown[at + 1], shown[at - 1]];
-  refilter({ wanted: filters.passing(choices.filter(Boolean))[0] });
+  position.afterLabel(filters.listed(), true);
+  const dissent = current.label === "disputed" && current.opinions.find((each) => isOverruled(each, label));
+  const parts = [
+    `#${current.rank}: ${label}${dissent ? `, but ${authorOf(dissent)} says ${dissent.label}` : ""}`,
+    position.finished && position.isListed && "That was the last in the list",
+  ];
+  say(parts.filter(Boolean).join(". "));
+  draw();
+}
+
+function removeLabel() {
+  const { current } = position;
+  if (!current?.label || !showPlots()) return;
+  if (!labels.ownOf(current)) return say(`That label is from ${authorOf(current.opinions[0])}, and stays`);
+  labels.set(current, undefined);
+  position.afterLabel(filters.listed(), false);
+  say(`#${current.rank}: your label is removed`);
+  draw();
 }
 
 function undo() {
   if (!labels.canUndo) return;
-  const candidate = labels.undo();
-  say(`#${candidate.rank} is ${labelOf(candidate) ?? "unlabelled"} again`);
-  reveal(candidate);
+  const subject = labels.undo();
+  const name = subject && (subject.rank ? `#${subject.rank}` : fromUtf8(subject.file));
+  say(subject ? `${name} is ${subject.label ?? "unlabelled"} again` : "The import is undone");
+  position.relist(filters.listed());
+  select(subject?.rank ? subject : position.current);
 }
 
 function exportLabels() {
-  const count = labels.rows.length;
+  const count = downloadLabels(labels.subjects);
   if (!count) return say("No labels to export yet");
-  labels.download();
-  const earlier = count - candidates.filter(labelOf).length;
-  say(`Exported ${counted(count)}${earlier ? `, ${counted(earlier)} from other pages` : ""}`);
+  labels.exported = true;
+  const elsewhere = count - candidates.flatMap(({ opinions }) => opinions).length;
+  const disputed = labels.disputed.length;
+  const parts = [
+    `Exported ${plural(count, "label")}${elsewhere ? `, ${counted(elsewhere)} of them not on this page` : ""}`,
+    disputed && `${plural(disputed, "disagreement")} will count as unsure until settled`,
+  ];
+  say(parts.filter(Boolean).join(". "));
+}
+
+async function importLabels(sources) {
+  const reports = [];
+  for (const source of sources) {
+    try {
+      reports.push(`${source.name}: ${addLabels(await readLabelFile(source))}`);
+    } catch (error) {
+      if (!(error instanceof FileError || error instanceof DOMException)) throw error;
+      reports.push(`${source.name} was not imported: ${error.message}`);
+    }
+  }
+  say(reports.join(". "));
+  refilter();
+}
+
+/** Gives a report. */
+function addLabels(named) {
+  const fileOf = fileFinder(labels.subjects);
+  const pairs = named.map(([name, opinion]) => [fileOf(name), opinion]);
+  const added = labels.add(pairs);
+  const elsewhere = pairs.filter(([file]) => !candidatesByFile.has(file)).length;
+  const kept = elsewhere ? `, ${counted(elsewhere)} not on this page but kept for the export` : "";
+  return `${plural(pairs.length, "label")}, ${counted(added)} new${kept}`;
+}
+
+function listDisputes() {
+  showDisputes(labels.disputed, {
+    onOpen(candidate) {
+      byId("disputes").close();
+      select(candidate);
+    },
+    onSettle(subject, label) {
+      labels.set(subject, label);
+      refilter();
+      listDisputes();
+    },
+  });
+}
+
+function saveList() {
+  if (!position.shown.length) return say("The list is empty");
+  downloadList(position.shown);
+  say(`Saved a list of ${plural(position.shown.length, "candidate")}`);
+}
+
+function saveFigure() {
+  if (!position.current?.plots) return say("There are no plots to save");
+  downloadFigure(position.current, binning);
+  say(`Saved the figure of #${position.current.rank}`);
 }
 
 function cycleBinning() {
@@ -77,11 +143,11 @@ function cycleBinning() {
 }
 
 function say(text) {
-  byId("status").textContent = byId("status").title = text;
+  byId("status").textContent = text;
 }
 
 function draw() {
-  list.draw(shown, current);
+  const { shown, current } = position;
   byId("storage-warning").hidden = labels.stored;
   byId("nothing").hidden = Boolean(current);
   byId("candidate").hidden = !current;
@@ -90,89 +156,14 @@ function draw() {
   byId("binning").setAttribute("aria-pressed", binning > 1);
   byId("shown").textContent =
     shown.length < candidates.length ? `${shown.length} of ${candidates.length} ✕` : `All ${shown.length}`;
-  drawProgress();
+  byId("to-list").textContent = `List of ${counted(shown.length)} ↓`;
+  if (document.activeElement !== byId("labeller")) byId("labeller").value = labels.labeller;
+  drawProgress(current, labels.disputed.length);
   if (current) {
-    showCandidate(current, labelOf(current));
+    showCandidate(current, position.isListed);
+    showOpinions(current, labels.ownOf(current));
     drawPlots(current, binning);
   }
+  list.draw(shown, current);
   overview.draw(shown, current);
 }
-
-function drawProgress() {
-  const given = candidates.map(labelOf).filter(Boolean);
-  byId("progress-text").textContent = `${counted(given.length)} of ${counted(candidates.length)} labelled`;
-  LABELS.forEach((label, at) => {
-    const count = given.filter((each) => each === label).length;
-    const button = byId("verdicts").children[at];
-    button.lastElementChild.textContent = count;
-    button.setAttribute("aria-pressed", Boolean(current) && labelOf(current) === label);
-    byId("progress-bar").children[at].style.width = `${(100 * count) / candidates.length}%`;
-  });
-}
-
-function describeSource() {
-  const { files, pick, total, unshown } = page;
-  const source = files.length > 1 ? `${files[0]} and ${files.length - 1} more` : files[0];
-  const count = counted(candidates.length);
-  const choice = pick === "best" ? `The best ${count}` : `The ${count} most worth labelling,`;
-  document.title = `${source} · Candidate review`;
-  byId("source").textContent = `${choice} of ${counted(total)} in ${source}`;
-  byId("show-unshown").hidden = !unshown.count;
-  byId("show-unshown").textContent = `${counted(unshown.count)} not scored or not read`;
-  const more = unshown.count - unshown.first.length;
-  const lines = more ? [...unshown.first, `and ${counted(more)} more`] : unshown.first;
-  byId("unshown").querySelector("ul").append(...lines.map((line) => element("li", {}, line)));
-}
-
-const MOVES = {
-  arrowdown: 1, arrowright: 1, j: 1, pagedown: 10, end: Infinity,
-  arrowup: -1, arrowleft: -1, k: -1, pageup: -10, home: -Infinity,
-};
-const ACTIONS = {
-  0: () => setLabel(undefined),
-  delete: () => setLabel(undefined),
-  backspace: () => setLabel(undefined),
-  z: undo,
-  r: nextRepeat,
-  b: cycleBinning,
-  e: exportLabels,
-  "/": () => filters.focusSearch(),
-  "?": () => byId("help").showModal(),
-};
-
-LABELS.forEach((label, at) => {
-  const button = element("button", { "data-label": label }, element("kbd", {}, at + 1), capitalised(label));
-  button.append(element("span", {}));
-  button.onclick = ACTIONS[at + 1] = ACTIONS[label[0]] = () => setLabel(label);
-  byId("verdicts").append(button);
-  byId("progress-bar").append(element("span", { "data-label": label }));
-});
-
-addEventListener("keydown", (event) => {
-  const key = event.key.toLowerCase();
-  if (document.querySelector("dialog[open]")) return;
-  if (event.target.matches("input, select")) {
-    if (key === "enter" || key === "escape") event.target.blur();
-    return;
-  }
-  if (event.altKey || ((event.ctrlKey || event.metaKey) && key !== "z")) return;
-  if (key in MOVES) move(MOVES[key]);
-  else if (!(key in ACTIONS)) return;
-  else if (!event.repeat) ACTIONS[key](); // a key held too long must not label what was never seen
-  event.preventDefault();
-});
-
-addEventListener("beforeunload", (event) => {
-  if (!labels.stored && !labels.exported) event.preventDefault();
-});
-addEventListener("resize", draw);
-matchMedia("(prefers-color-scheme: dark)").onchange = draw;
-byId("binning").onclick = cycleBinning;
-byId("undo").onclick = undo;
-byId("export").onclick = exportLabels;
-byId("show-help").onclick = ACTIONS["?"];
-byId("show-unshown").onclick = () => byId("unshown").showModal();
-byId("badges").onclick = (event) => event.target.matches(".repeat") && nextRepeat();
-
-describeSource();
-draw();

@@ -23,8 +23,7 @@ class Overview {
   #view;
   #dragStart;
 
-  constructor({ labelOf, onPick, onRanges }) {
-    this.labelOf = labelOf;
+  constructor({ onPick, onRanges }) {
     const canvas = this.#canvas;
     const pointer = (event) => [event.offsetX, event.offsetY];
     canvas.onpointerdown = (event) => {
@@ -47,15 +46,15 @@ class Overview {
 
   draw(shown, current) {
     this.#view = { shown, current };
-    const frame = (this.#frame = new Frame(this.#canvas, this.#periodAxis, this.#dmAxis));
+    const frame = (this.#frame = new Frame(onScreen(this.#canvas), this.#periodAxis, this.#dmAxis));
     frame.image(this.#backdrop, [colour("card"), colour("density")]);
     const placed = shown.filter((candidate) => candidate.period_ms > 0);
     const radius = placed.length > 300 ? 1.7 : 2.5;
-    const withLabel = (label) => placed.filter((candidate) => this.labelOf(candidate) === label);
+    const withLabel = (label) => placed.filter((candidate) => candidate.label === label);
     frame.pen.globalAlpha = 0.6;
     frame.pen.fill(this.#circles(withLabel(undefined), radius, "accent"));
     frame.pen.globalAlpha = 1;
-    for (const label of LABELS.toReversed()) {
+    for (const label of KINDS.toReversed()) {
       frame.pen.fill(this.#circles(withLabel(label), radius + 0.8, label));
     }
     frame.pen.stroke(this.#circles(placed.filter((candidate) => candidate.known), radius + 2.5, "known"));

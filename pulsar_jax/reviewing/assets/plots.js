@@ -46,43 +46,43 @@ function frequencyAxis(freqs) {
   };
 }
 
-function drawPanel(canvas, panel, yAxis, binning) {
-  const frame = new Frame(canvas, PHASE_AXIS, yAxis);
+function drawPanel(surface, panel, yAxis, binning) {
+  const frame = new Frame(surface, PHASE_AXIS, yAxis);
   frame.image(binnedImage(decodeImage(panel), binning), colour("heat").split(/\s+/), TURNS);
 }
 
 const PLOTS = {
   profile: {
-    draw(canvas, profile, { binning }) {
+    draw(surface, profile, { binning }) {
       const inNoiseUnits = (run) => mean(run) * Math.sqrt(run.length);
       const turn = runsOf(decodeCurve(profile), binning).map(inNoiseUnits);
       const values = Array(TURNS).fill(turn).flat();
-      const frame = new Frame(canvas, PHASE_AXIS, paddedAxis("Intensity (σ)", turn));
+      const frame = new Frame(surface, PHASE_AXIS, paddedAxis("Intensity (σ)", turn));
       frame.curve(values.map((value, bin) => [(bin + 0.5) / turn.length, value]));
     },
   },
   dm_curve: {
     absence: "No DM curve: this file has no subbands.",
-    draw(canvas, curve, { dm }) {
+    draw(surface, curve, { dm }) {
       const values = decodeCurve(curve);
       const [low, high] = curve.dms;
       const dmAxis = linearAxis("DM (pc cm⁻³)", Math.min(low, dm), high);
-      const frame = new Frame(canvas, dmAxis, paddedAxis("Reduced χ²", values));
+      const frame = new Frame(surface, dmAxis, paddedAxis("Reduced χ²", values));
       frame.curve(values.map((value, at) => [low + ((high - low) * at) / (values.length - 1), value]));
       frame.line([[frame.x(dm), MARGIN.top], [frame.x(dm), frame.bottom]], "muted", { dashes: [3, 3] });
     },
   },
   time_phase: {
     absence: "This file has a single subint.",
-    draw(canvas, panel, { binning }) {
+    draw(surface, panel, { binning }) {
       const { duration_s, subints } = panel;
       const axis = duration_s ? linearAxis("Time (s)", 0, duration_s) : linearAxis("Subint", 0, subints);
-      drawPanel(canvas, panel, axis, binning);
+      drawPanel(surface, panel, axis, binning);
     },
   },
   freq_phase: {
     absence: "This file has no subbands.",
-    draw: (canvas, panel, { binning }) => drawPanel(canvas, panel, frequencyAxis(panel.freqs_mhz), binning),
+    draw: (surface, panel, { binning }) => drawPanel(surface, panel, frequencyAxis(panel.freqs_mhz), binning),
   },
 };
 
@@ -94,6 +94,6 @@ function drawPlots({ plots, dm }, binning) {
   }
   // Apart from the changes above, or the page would be laid out again for each plot.
   for (const [name, { draw }] of Object.entries(PLOTS)) {
-    if (plots?.[name]) draw(byId(name).querySelector("canvas"), plots[name], { dm, binning });
+    if (plots?.[name]) draw(onScreen(byId(name).querySelector("canvas")), plots[name], { dm, binning });
   }
 }

@@ -1,0 +1,76 @@
+"""The page's records of its candidates, and of the labelled files that it carries without showing."""
+
+import dataclasses
+import math
+import os
+import urllib.parse
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from pulsar_jax.reviewing.entries import Entry
+from pulsar_jax.reviewing.given_labels import GivenLabels
+from pulsar_jax.reviewing.label_keys import as_bytes, loose_label_key
+from pulsar_jax.reviewing.tails import unique_tails
+from pulsar_jax.tables.labels import Label
+from pulsar_jax.tables.scores import Scores
+
+
+def describe_subjects(
+    entries: Sequence[Entry], rows: np.ndarray, scores: Scores, given: GivenLabels
+) -> dict[str, list[dict[str, Any]]]:
+    elsewhere = sorted(given.by_row.keys() - set(rows.tolist()))
+    tails = unique_tails(scores.path[[*rows, *elsewhere]], scores.path.tolist())
+
+    def in_scores(row: int) -> dict[str, Any]:
+        path = scores.path[row]
+        return _subject(path, given.by_row.get(row, [])) | {"tail_parts": tails[path].count("/") + 1}
+
+    def carried(row: int) -> dict[str, Any]:
+        loose_key = loose_label_key(scores.path[row], scores.period_ms[row], scores.dm[row])
+        return in_scores(row) | {"loose_key": loose_key}
+
+    return {
+        "candidates": [_facts(entry) | in_scores(row) for entry, row in zip(entries, rows, strict=True)],
+        "carried": [*map(carried, elsewhere), *map(_subject, given.by_path, given.by_path.values())],
+    }
+
+
+def printable(text: str) -> str:
+    """Spells out line breaks, changes of direction and bytes that are not UTF-8."""
+    text = as_bytes(text).decode(errors="backslashreplace")
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def percent_encoded(path: str) -> str:
+    """So that the export gives back the very bytes of the name."""
+    return urllib.parse.quote(as_bytes(path))
+
+
+def _subject(path: str, labels: Sequence[Label]) -> dict[str, Any]:
+    return {"file": percent_encoded(path), "given": list(map(_opinion, labels))}
+
+
+def _opinion(label: Label) -> list[str]:
+    """A list takes half the room of an object, and a team may have many thousands of labels."""
+    source = os.path.basename(label.place.rpartition(", line ")[0] or label.directory)
+    note = " ".join(f"{label.note} {label.pulsar}".split())
+    return [label.kind, *map(_decoded, (label.labeller, note, source))]
+
+
+def _decoded(text: str) -> str:
+    return as_bytes(text).decode(errors="replace")
+
+
+def _facts(entry: Entry) -> dict[str, Any]:
+    fields = {
+        name: None if isinstance(value, float) and not math.isfinite(value) else value
+        for name, value in vars(entry).items()
+    }
+    return fields | {
+        "key": entry.key,
+        "loose_key": entry.loose_key,
+        "path": printable(entry.path),
+        "known": entry.known and dataclasses.asdict(entry.known),
+    }
