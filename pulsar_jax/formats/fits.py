@@ -25,7 +25,7 @@ _MAX_COLUMNS = 999
 _MAX_COUNT = 2**40
 _MAX_SIDE_TABLE_BYTES = 2**23
 _COLUMN_FORM = re.compile(r"(\d{0,12})([LXBIJKAEDCMPQ])")
-_NUMBER_TYPES = {"B": "u1", "I": ">i2", "J": ">i4", "K": ">i8", "E": ">f4", "D": ">f8"}
+_NUMBER_TYPES = dict(zip("BIJKED", map(np.dtype, ("u1", ">i2", ">i4", ">i8", ">f4", ">f8")), strict=True))
 _ITEM_BITS = dict(zip("XLABIJEKDCPMQ", (1, 8, 8, 8, 16, 32, 32, 64, 64, 64, 64, 128, 128), strict=True))
 
 
@@ -115,7 +115,7 @@ class Table:
         code, span = self._column(name)
         if code not in _NUMBER_TYPES or span.start == span.stop:
             raise CandidateError(f"the {self._name} table's {name} column holds no numbers")
-        dtype = np.dtype(_NUMBER_TYPES[code])
+        dtype = _NUMBER_TYPES[code]
         length = (span.stop - span.start) // dtype.itemsize
         if lengths and length not in lengths:
             raise CandidateError(

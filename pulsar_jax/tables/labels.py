@@ -3,7 +3,6 @@
 import dataclasses
 import logging
 import os
-import re
 from collections.abc import Iterable, Iterator
 
 from pulsar_jax.errors import InputError
@@ -66,16 +65,6 @@ def read_labels(sources: Iterable[str], keep_unsure: bool = False) -> list[Label
             log.warning("%s labels no candidate as a pulsar or a non-pulsar", source)
         labels += found
     return labels
-
-
-def is_label_file(path: str) -> bool:
-    try:
-        records = read_table(
-            path, LABEL_COLUMNS, lambda cell: _is_label(cell) and not re.search(r"\.\d\d", cell)
-        )
-        return next(records, None) is not None  # 1.000000 without a header is a score, not a label
-    except InputError:
-        return False
 
 
 def _read_file(path: str) -> Iterator[Label]:
