@@ -85,6 +85,8 @@ def test_deleting_files_moves_no_label_to_the_next_beam(monkeypatch):
 def test_a_plot_stands_for_the_archive_beside_it():
     labels = labels_for("cand_1.png", kept_in="survey/Ter5/beam01")
     assert not landed(labels, ["survey/M28/beam01/cand_1.pfd"])
+    names = ["archives/cand_1.ar", "folds/cand_1.ar"]
+    assert landed(labels_for("folds/cand_1.png", kept_in="."), names) == ["folds/cand_1.ar"]
 
 
 def test_a_moved_survey_keeps_its_pointings_apart(monkeypatch, caplog):
