@@ -9,6 +9,7 @@ from pulsar_jax.runtime import cli
 _COMMANDS = {
     "score": "rank candidate files",
     "merge": "join the scores of shards or nights",
+    "shortlist": "list the candidates that could be new, with a page for each",
     "review": "inspect and label candidates in a browser",
     "train": "train a model",
     "evaluate": "compare scores with labels",

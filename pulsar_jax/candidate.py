@@ -2,10 +2,16 @@
 
 import dataclasses
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pulsar_jax.errors import CandidateError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from pulsar_jax.shortlisting.single import ModelOrPath
 
 MIN_BINS = 4
 MAX_BINS = 16_384
@@ -93,6 +99,15 @@ class Candidate:
     @property
     def profile(self) -> np.ndarray:
         return self.time_phase.sum(axis=0)
+
+    def plot(self, model: "ModelOrPath" = "default", title: str = "Candidate") -> "Figure":
+        """A shortlist's page as a Matplotlib figure: the four plots, the numbers, and why this score.
+
+        `model` is a Model, or anything that `load_model` takes.
+        """
+        from pulsar_jax.shortlisting.single import plot_candidate
+
+        return plot_candidate(self, model, title)
 
     def with_panels(self, **panels: np.ndarray | None) -> "Candidate":
         """As `dataclasses.replace`, but a panel that stays keeps its clipped form."""

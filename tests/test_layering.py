@@ -16,9 +16,14 @@ PACKAGE = Path(pulsar_jax.__file__).parent
 STAGES = [
     *("errors", "candidate", "dispersion", "runtime", "formats", "simulation", "features", "matching"),
     *("inputs", "tables", "datasets", "networks", "model", "scoring", "evaluation", "reviewing"),
-    *("configs", "training"),
+    *("shortlisting", "configs", "training"),
 ]
-COMMANDS = ["evaluate", "extract", "import_keras", "merge", "review", "score", "simulate", "train"]
+COMMANDS = [
+    *("evaluate", "extract", "import_keras", "merge", "review"),
+    *("score", "shortlist", "simulate", "train"),
+]
+# The one exception: `Candidate.plot` imports its figure when it is called.
+LATER_STAGES_ALLOWED = {"candidate": {"shortlisting"}}
 
 
 def stages_imported_by(path):
@@ -37,7 +42,7 @@ def in_a_new_process(code):
 
 @pytest.mark.parametrize("stage", STAGES)
 def test_a_stage_imports_only_from_earlier_ones(stage):
-    allowed = set(STAGES[: STAGES.index(stage) + 1])
+    allowed = set(STAGES[: STAGES.index(stage) + 1]) | LATER_STAGES_ALLOWED.get(stage, set())
     paths = [*PACKAGE.glob(f"{stage}.py"), *PACKAGE.glob(f"{stage}/**/*.py")]
     assert paths
     for path in paths:

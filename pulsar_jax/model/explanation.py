@@ -26,9 +26,9 @@ PART_TITLES = MappingProxyType(
     }
 )
 HOW_TO_READ = (
-    "The profile's figure is the logit of this profile from a steady, broadband source with "
-    f"P = {TYPICAL_PERIOD_S:g} s and DM = {TYPICAL_DM:g}. Each other figure is how far the candidate's own "
-    "data move it from there. Together they make the logit."
+    "The first figure is the logit that a steady, broadband source with this profile would get at "
+    f"P = {TYPICAL_PERIOD_S:g} s and DM = {TYPICAL_DM:g}. The others are how far the candidate's own data "
+    "move it from there."
 )
 
 _SWAPPED = ("time_phase", "freq_phase", "dm_curve")

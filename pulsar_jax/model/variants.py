@@ -16,7 +16,7 @@ from pulsar_jax.runtime.workers import map_in_order
 TYPICAL_PERIOD_S = 0.5
 TYPICAL_DM = 100.0
 
-_BLOCK_SIZE = 32
+_BLOCK_SIZE = 16  # each is held whole, with its twin
 _WORTH_WORKERS = 512
 
 
@@ -72,7 +72,9 @@ def _load_block(sources: Sequence[str | Candidate], recipe: str, needed: Sequenc
             errors[position] = error.cause
 
     variants = _variants(list(candidates.values()))
-    views = {name: extract_many(each, recipe) for name, each in variants.items()}
+    # In one call, as a recipe's overhead is shared among candidates of one shape.
+    extracted = iter(extract_many([variant for each in variants.values() for variant in each], recipe))
+    views = {name: [next(extracted) for _ in each] for name, each in variants.items()}
     usable = []
     for row, position in enumerate(candidates):
         try:
