@@ -154,13 +154,11 @@ def _fill_candyjar(paths: Sequence[str], scorer: Scorer, output: str) -> int:
         raise InputError(
             f"{filled.gaps[0]} has no score, and CandyJar fails without one: nothing was written"
         )
-    absent = [row.plot for row in table.rows if row.plot not in path_of_plot]
-    if absent:
-        log.warning(
-            "%d rows keep their old scores, as no input matches them, such as %s", len(absent), absent[0]
-        )
-    log.info("scored %d of %d candidates: %s", filled.count, len(table.rows), output)
-    return len(table.rows) - filled.count
+    unscored = len(filled.unscored)
+    if unscored:
+        log.warning("%d rows keep their old scores, such as %s", unscored, filled.unscored[0])
+    log.info("scored %d of %d candidates: %s", len(table.rows) - unscored, len(table.rows), output)
+    return unscored
 
 
 def _log_failures(scores: Scores, written: np.ndarray) -> None:

@@ -37,8 +37,8 @@ class PlotRow:
 @dataclasses.dataclass(frozen=True)
 class Filled:
     lines: list[str]
-    count: int  # of the rows that got a score
-    gaps: list[str]  # the rows that got none and had none
+    unscored: list[str]  # names the rows that got no score
+    gaps: list[str]  # those of them that had none before
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,20 +56,21 @@ class Candidates:
         lines = list(self.lines)
         for index in self.header_indices:
             lines[index] = _with_cells(lines[index], _cells(lines[index]) + added)
-        count = 0
+        unscored = []
         gaps = []
         for row in self.rows:
             cells = _cells(lines[row.index])
             cells[len(self.headings) : len(self.headings)] = [""] * len(added)
             score = score_of_plot.get(row.plot, math.nan)
-            if not math.isnan(score):
-                count += 1
+            if math.isnan(score):
+                unscored.append(f"{place(self.file, row.index + 1)}: {row.plot}")
+                if any(parse_number(cells[at]) is None for at in positions):
+                    gaps.append(unscored[-1])
+            else:
                 for at in positions:
                     cells[at] = format(score, NUMBER_SPELLINGS["score"])
-            elif any(parse_number(cells[at]) is None for at in positions):
-                gaps.append(f"{place(self.file, row.index + 1)}: {row.plot}")
             lines[row.index] = _with_cells(lines[row.index], cells)
-        return Filled(lines, count, gaps)
+        return Filled(lines, unscored, gaps)
 
 
 def read_candidates(file: str) -> Candidates:
