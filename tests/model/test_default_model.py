@@ -97,13 +97,13 @@ def test_separates_the_simulated_survey(model, candidates):
     assert average_precision_score(np.arange(len(candidates)) % 2, model.score(candidates)) > 0.99
 
 
-def test_meets_its_targets_on_the_development_set(model, data):
+def test_keeps_its_accuracy_on_the_development_set(model, data):
     rows = read_rows(data / "real/labels.csv")
     labels = np.array([int(row["label"]) for row in rows])
     scores = model.score(data / "real" / row["path"] for row in rows)
     wrong = (scores >= 0.5) != labels
     assert average_precision_score(labels, scores) >= 0.98
-    assert wrong.sum() <= 6 and wrong @ labels <= 2
+    assert wrong.sum() <= 6 and wrong @ labels <= 1
 
 
 def test_finds_known_pulsars_in_every_kind_of_fold(model, data):
@@ -113,3 +113,10 @@ def test_finds_known_pulsars_in_every_kind_of_fold(model, data):
         *data.glob("formats/*/J1827*"),
     ]
     assert len(paths) == 5 and model.score(paths).min() > 0.5
+
+
+def test_finds_the_discoveries(model, data):
+    scores = model.score(
+        data / "discoveries" / row["path"] for row in read_rows(data / "discoveries/labels.csv")
+    )
+    assert (scores < 0.5).sum() <= 6 and scores.min() > 0.1

@@ -57,8 +57,11 @@ def test_simulate_overwrites_nothing(survey):
 def test_undispersed_interference_leans_by_the_dispersion_delay():
     fold = dataclasses.replace(FOLD, dm=20)
     first_harmonic = interference.draw_red_noise(fold, Dice(0), tuned=False)[0].freq_phase[:, 1]
-    lead_s = np.angle(first_harmonic / first_harmonic[-1]) / (2 * np.pi) * fold.period_s
-    np.testing.assert_allclose(lead_s, 4.149e3 * 20 * (fold.freqs_mhz**-2 - 1500.0**-2), atol=1e-5)
+    lit = np.flatnonzero(first_harmonic)
+    lead_s = np.angle(first_harmonic[lit] / first_harmonic[lit[-1]]) / (2 * np.pi) * fold.period_s
+    freqs_mhz = fold.freqs_mhz[lit]
+    assert len(lit) > 3
+    np.testing.assert_allclose(lead_s, 4.149e3 * 20 * (freqs_mhz**-2 - freqs_mhz[-1] ** -2), atol=1e-5)
 
 
 def test_scattering_is_an_exponential_tail():
