@@ -12,7 +12,7 @@ from pulsar_jax.training.finetune import compare
 
 QUICK = (
     *("--config=finetune", "--init=default", "--config.folds=2", "--config.simulation.labelled=600"),
-    *("--config.epochs=1", "--config.steps_per_epoch=80", "--config.batch_size=32"),
+    *("--config.epochs=1", "--config.steps_per_epoch=150", "--config.batch_size=32"),
 )
 
 
@@ -23,10 +23,10 @@ def write_survey(directory, labelled_kinds):
     for number in range(180):
         kind = ("pulsar", "noise", "comb")[number % 3]
         candidate = textbook_pulsar(0 if kind == "noise" else 40, seed=number)
-        candidate = dataclasses.replace(
-            candidate, period_s=0.1 + 0.000377 * number, dm=30.0 + number * 37 % 90
-        )
-        if kind == "comb":  # a fault that lights every other pair of subbands, and passes for a pulsar
+        # Each is a source of its own. The fault has a range of periods, as a site's interference does.
+        period_s = (0.7 if kind == "comb" else 0.1) * (1 + 0.002 * number)
+        candidate = dataclasses.replace(candidate, period_s=period_s, dm=30.0 + number * 37 % 90)
+        if kind == "comb":  # it lights every other pair of subbands, and passes for a scintillating pulsar
             dark = np.arange(32) // 2 % 2 == 0
             candidate.freq_phase[dark] = textbook_pulsar(0, seed=number).freq_phase[dark]
         fields = ("time_phase", "freq_phase", "freqs_mhz", "period_s", "dm")
