@@ -70,7 +70,10 @@ def explain(variants: Variants, logits_of: Callable[[Batch], np.ndarray]) -> lis
         if not all(math.isfinite(each[row]) for each in logits):
             return "its views are too extreme to give a score"
         missing = [view for view in VIEWS if np.isnan(variants.own[view][row].flat[0])]
-        known = {part: None if part in missing else float(values[row]) for part, values in effects.items()}
+        known: dict[str, float | None] = {part: float(values[row]) for part, values in effects.items()}
+        # A lone subint is the profile itself, so whatever it adds belongs there.
+        known["pulse_profile"] = float(sum(effects[part][row] for part in ("pulse_profile", *missing)))
+        known |= dict.fromkeys(missing)
         return Explanation(float(by_mixture[frozenset(_SWAPPED)][row]), known)
 
     return [explanation(row) for row in range(len(logits[0]))]

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pulsar_jax.candidate import Candidate
+from pulsar_jax.errors import CandidateError
 from pulsar_jax.features.display import display_of
 from pulsar_jax.model.explanation import HOW_TO_READ, PART_TITLES, Explanation
 from pulsar_jax.shortlisting import plots
@@ -68,8 +69,7 @@ def draw_page(sheet: Sheet) -> Figure:
     figure = _Page((_WIDTH, _HEIGHT))
     _draw_head(figure, sheet)
     if isinstance(sheet.candidate, str):
-        lines = wrapped(f"The file could not be read: {sheet.candidate}", 70)
-        write(figure, _PLOT_LEFTS[0], _PANEL_TOP, "\n".join(lines[:8]), 13, color=RED)
+        _say_why_no_plots(figure, f"The file could not be read: {sheet.candidate}")
     else:
         _draw_plots(figure, sheet.candidate)
     _draw_why(figure, sheet.explanation)
@@ -103,11 +103,18 @@ def _draw_plots(figure: Figure, candidate: Candidate) -> None:
         _heading(figure, _PLOT_LEFTS[column], top, PART_TITLES[view])
         return _axes(figure, _PLOT_LEFTS[column], top, _PLOT_WIDTH, height)
 
-    display = display_of(candidate)
+    try:
+        display = display_of(candidate)
+    except CandidateError as error:
+        return _say_why_no_plots(figure, f"Averaged down to fit the page, {error.cause}")
     plots.draw_profile(plot("pulse_profile", 0, _CURVE_TOP, _CURVE_HEIGHT), display)
     plots.draw_dm_curve(plot("dm_curve", 1, _CURVE_TOP, _CURVE_HEIGHT), display, candidate)
     plots.draw_time_phase(plot("time_phase", 0, _PANEL_TOP, _PANEL_HEIGHT), display, candidate)
     plots.draw_freq_phase(plot("freq_phase", 1, _PANEL_TOP, _PANEL_HEIGHT), display)
+
+
+def _say_why_no_plots(figure: Figure, reason: str) -> None:
+    write(figure, _PLOT_LEFTS[0], _PANEL_TOP, "\n".join(wrapped(reason, 70)[:8]), 13, color=RED)
 
 
 def _draw_why(figure: Figure, explanation: Explanation | str) -> None:

@@ -18,6 +18,7 @@ class Selection:
         repeats: passed, but belong to the group of a better row.
         known: passed and lead their group, but match a catalogued pulsar.
         over_count: would be in `rows` if there were room.
+        loose_repeats: how many of `repeats` were grouped without a position, so perhaps by chance.
         loosely_known: how many of `known` match in period and DM alone.
     """
 
@@ -27,6 +28,7 @@ class Selection:
     repeats: int
     known: int
     over_count: int
+    loose_repeats: int
     loosely_known: int
 
 
@@ -38,31 +40,38 @@ def select(scores: Scores, min_score: float, count: int, include_known: bool) ->
     leaders = passed[np.sort(first_of_each)]
     is_known = (scores.known_pulsar[leaders] != "") & (not include_known)
     wanted = leaders[~is_known]
+    repeats = np.delete(passed, first_of_each)
+    unplaced_groups = scores.group[leaders[np.isnan(scores.ra_deg[leaders])]]
+    is_loose = np.isnan(scores.ra_deg[repeats]) | np.isin(scores.group[repeats], unplaced_groups)
     scored = int(scores.scored.sum())
     return Selection(
         rows=wanted[:count],
         unscored=len(scores) - scored,
         below=scored - len(passed),
-        repeats=len(passed) - len(leaders),
+        repeats=len(repeats),
         known=int(is_known.sum()),
         over_count=len(wanted[count:]),
+        loose_repeats=int(is_loose.sum()),
         loosely_known=int(np.isin(scores.known_basis[leaders[is_known]], _LOOSE_BASES).sum()),
     )
 
 
 def account_of(selection: Selection, min_score: float) -> list[str]:
     """A line for each reason that rows were left out."""
-    known = "matching a known pulsar"
-    if selection.loosely_known:
-        known += f", {selection.loosely_known:,} of them in period and DM alone"
+    repeats = f"repeating a better candidate{_without_position(selection.loose_repeats)}"
+    known = f"matching a known pulsar{_without_position(selection.loosely_known)}"
     counts = {
         f"scoring below {min_score:g}": selection.below,
-        "repeating a better candidate": selection.repeats,
+        repeats: selection.repeats,
         f"{known} (--include_known keeps them)": selection.known,
         "beyond --count, which could be new too": selection.over_count,
         "without a score, which could be new too: see the scores' error column": selection.unscored,
     }
     return [f"{count:,} {reason}" for reason, count in counts.items() if count]
+
+
+def _without_position(count: int) -> str:
+    return f", {count:,} of them in period and DM alone" if count else ""
 
 
 def members_of_groups(scores: Scores, rows: np.ndarray) -> list[np.ndarray]:

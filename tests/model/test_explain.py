@@ -110,6 +110,14 @@ def test_a_missing_view_has_no_effect_to_show(model):
     assert str(explanation).splitlines()[-2].split() == ["DM", "curve", "missing"]
 
 
+def test_the_effects_of_a_lone_profile_still_sum_to_its_logit(model):
+    whole = pulsar(0, snr=8)
+    lone = dataclasses.replace(whole, time_phase=whole.profile[None], freq_phase=None, freqs_mhz=None)
+    explanation = model.explain(lone)
+    assert explanation.effects["time_phase"] is None
+    assert sum(filter(None, explanation.effects.values())) == pytest.approx(explanation.logit, abs=1e-4)
+
+
 @pytest.mark.parametrize("recipe", ["sgan", "ccnn"])
 def test_a_model_of_the_dm_curve_alone_is_not_moved_by_time(tmp_path, recipe):
     spec = {"architecture": "perceptron", "options": {"view": "dm_curve", "hidden": (8,)}}

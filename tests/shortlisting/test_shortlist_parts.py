@@ -10,7 +10,7 @@ from matplotlib.text import Text
 
 import pulsar_jax
 from pulsar_jax.shortlisting.numbers import spell_dec, spell_ra, spell_score
-from pulsar_jax.shortlisting.selection import members_of_groups, select
+from pulsar_jax.shortlisting.selection import account_of, members_of_groups, select
 from pulsar_jax.tables.scores import Scores, probability
 
 
@@ -40,6 +40,20 @@ def test_the_selection_is_that_of_reading_down_the_list(seed):
     assert len(got.rows) + got.unscored + got.below + got.repeats + got.known + got.over_count == size
     for row, others in zip(got.rows, members_of_groups(scores, got.rows), strict=True):
         assert set(others) == set(np.flatnonzero(group == group[row])) - {row}
+
+
+def test_what_rests_on_period_and_dm_alone_is_counted_apart():
+    scores = Scores.of(
+        path=[""] * 6,
+        score=[0.9, 0.9, 0.8, 0.8, 0.8, 0.7],
+        group=[1, 2, 1, 1, 2, np.nan],
+        ra_deg=[10, np.nan, 10, np.nan, 10, 10],
+        known_pulsar=["", "J1", "", "", "", "J2"],
+        known_basis=["", "no position", "", "", "", "position"],
+    )
+    repeats, known = account_of(select(scores, 0.5, count=9, include_known=False), 0.5)
+    assert repeats == "3 repeating a better candidate, 2 of them in period and DM alone"
+    assert known.startswith("2 matching a known pulsar, 1 of them in period and DM alone")
 
 
 def test_numbers_are_spelled_without_false_carries_or_certainty():
@@ -83,6 +97,11 @@ def test_plot_says_what_a_file_lacks(model):
     )
     words = words_of(bare.plot(model))
     assert words.count("This file has no subbands.") == 2 and "This file has a single subint." in words
+
+
+def test_a_panel_that_averages_to_nothing_costs_only_the_plots(model):
+    flicker = pulsar_jax.Candidate(np.tile([0.0, 1.0], (4, 128)), None, None, period_s=0.1, dm=50.0)
+    assert "100" in words_of(flicker.plot(model))
 
 
 def test_a_band_with_a_gap_is_labelled_by_its_own_rows(model):
