@@ -99,6 +99,14 @@ def test_a_twin_keeps_the_pulse_and_its_snr():
         assert np.corrcoef(twin.profile, candidate.profile)[0, 1] > 0.97
 
 
+def test_a_panel_that_is_not_swapped_keeps_its_clipped_form(survey):
+    loud = next(each for each in map(pulsar_jax.read, sorted(survey.rglob("*.pfd"))) if each.clipped)
+    (twin,) = steady_twins([loud])
+    mixed = loud.with_panels(freq_phase=twin.freq_phase).clipped
+    np.testing.assert_array_equal(mixed.time_phase, loud.clipped.time_phase)
+    np.testing.assert_array_equal(mixed.freq_phase, twin.freq_phase)
+
+
 def test_a_missing_view_has_no_effect_to_show(model):
     series = dataclasses.replace(pulsar(0), freq_phase=None, freqs_mhz=None, dm=None)
     explanation = model.explain(series)

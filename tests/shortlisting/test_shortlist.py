@@ -21,7 +21,7 @@ F0 4.0000000
 DM 80.0
 @---
 """
-AWKWARD = "cost$_1$ \\frac 脉.npz"
+AWKWARD = "cost$\\frac$ 脉.npz"
 # The name, period (s), DM, RA and S/N of candidates at declination -40.
 SURVEY = [
     ("known.npz", 0.25, 80, 150.0, 60),
@@ -109,7 +109,7 @@ def test_it_lists_what_could_be_new_and_accounts_for_the_rest(night, pages):
     assert "1.5° away: PSR J1000-4000 (B0958-39) P = 250 ms, DM = 80.00" in pages[0]
     assert "10:08:00.0" in pages[0] and "71.3 " in pages[0] and "1/2, S/N" in pages[0]
     assert f"Logit {float(best['logit']):+.1f}" in pages[0]
-    assert "Seen once" in pages[1] and r"cost$_1$ \frac \u8109.npz" in pages[1]
+    assert "Seen once" in pages[1] and r"cost$\frac$ \u8109.npz" in pages[1]
 
 
 def test_it_says_when_no_catalogue_was_used_and_what_the_count_cut(night, pages):
