@@ -63,8 +63,10 @@ class Stacking:
         injected = injected_pulsars(
             self.splits.files, count, self.config.seed, start.recipe, start.metadata.needs
         )
-        if len(injected["pulse_profile"]) >= _FEWEST_INJECTED:
-            samples.append(injected)
+        # A host that passes alone is the interference that is to be unlearnt, and would carry its pulsar.
+        rejected = start.unchecked_logits(injected.hosts) < 0
+        if np.count_nonzero(rejected) >= _FEWEST_INJECTED:
+            samples.append({name: values[rejected] for name, values in injected.pulsars.items()})
         return [(pulsars, float(np.mean(start.unchecked_logits(pulsars) < 0))) for pulsars in samples]
 
 

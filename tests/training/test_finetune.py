@@ -11,7 +11,7 @@ from pulsar_jax.datasets.simulated import SimulatedSurvey
 from pulsar_jax.training.finetune import compare
 
 QUICK = (
-    *("--config=finetune", "--init=default", "--config.folds=2", "--config.simulation.labelled=600"),
+    *("--config=finetune", "--init=default", "--config.folds=2", "--config.simulation.labelled=2500"),
     *("--config.epochs=1", "--config.steps_per_epoch=150", "--config.batch_size=32"),
 )
 
@@ -44,7 +44,7 @@ def test_learns_new_interference_from_labels_that_hold_no_pulsar(tmp_path):
     combs, pulsars = (list(tmp_path.glob(f"survey/{kind}1??.npz")) for kind in ("comb", "pulsar"))
     default, adapted = pulsar_jax.load_model(), pulsar_jax.load_model(tmp_path / "run")
     assert (default.score(combs) > 0.5).mean() > 0.5 and (adapted.score(combs) > 0.5).mean() < 0.1
-    assert adapted.score(pulsars).min() > 0.5
+    assert adapted.score(pulsars).min() > 0.5 > adapted.score(tmp_path.glob("survey/noise*")).max()
     unseen = SimulatedSurvey(5, [600], 1.0, default.recipe).views(np.arange(600))
     before, after = (np.mean(model.predict(unseen) > 0.5) for model in (default, adapted))
     assert after > before - 0.03
