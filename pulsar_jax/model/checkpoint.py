@@ -10,13 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-import flax.errors
 import jax
 import numpy as np
 import orbax.checkpoint as ocp
 
 from pulsar_jax.errors import InputError
-from pulsar_jax.features import example_batch
 from pulsar_jax.model.ensemble import build_ensemble
 from pulsar_jax.model.metadata import FILE_NAME, Metadata
 from pulsar_jax.runtime.files import write_json
@@ -56,22 +54,7 @@ def restore_params(directory: Path, metadata: Metadata) -> Any:
     params = restore_tree(directory / metadata.weights_folder)
     if digest(params) != metadata.weights:
         raise InputError(f"{directory} is damaged: its weights are not those that {FILE_NAME} describes")
-    try:
-        _check_networks(metadata, params)
-    except (ValueError, TypeError, LookupError, AttributeError, flax.errors.FlaxError) as error:
-        raise InputError(
-            f"{directory / FILE_NAME} is damaged: it does not fit its weights: {_first_line(error)}"
-        ) from None
     return params
-
-
-def _check_networks(metadata: Metadata, params: Any) -> None:
-    ensemble = build_ensemble(metadata.networks)
-    if set(ensemble.networks) != set(params["networks"]) or set(ensemble.views) != set(metadata.needs):
-        raise ValueError("they name other networks or views")
-    example = example_batch(metadata.recipe)
-    for name, network in ensemble.networks.items():
-        jax.eval_shape(network.apply, {"params": params["networks"][name]}, example)
 
 
 def save_tree(directory: Path, tree: Any) -> None:

@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
+import flax.errors
 import jax
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,7 +19,7 @@ from pulsar_jax.model import checkpoint
 from pulsar_jax.model.chunks import logits_of_arrays, logits_on_device
 from pulsar_jax.model.ensemble import Ensemble, build_ensemble
 from pulsar_jax.model.explanation import Explanation, explain
-from pulsar_jax.model.metadata import Metadata, find_model
+from pulsar_jax.model.metadata import FILE_NAME, Metadata, find_model
 from pulsar_jax.model.variants import load_variants
 from pulsar_jax.runtime import devices
 from pulsar_jax.tables.scores import probability
@@ -33,8 +35,21 @@ def load_model(model: str | os.PathLike[str] = "default", dtype: str = "float32"
 
     `dtype` may be "bfloat16", which is for a GPU: it moves scores slightly, and is slow on a CPU.
     """
+    if dtype not in ("float32", "bfloat16"):
+        raise InputError(f"dtype is {dtype!r}, not 'float32' or 'bfloat16'")
     directory, metadata = find_model(model)
-    return Model(metadata, checkpoint.restore_params(directory, metadata), dtype)
+    return restore_model(directory, metadata, dtype)
+
+
+def restore_model(directory: Path, metadata: Metadata, dtype: str = "float32") -> "Model":
+    params = checkpoint.restore_params(directory, metadata)
+    try:
+        return Model(metadata, params, dtype)
+    except (ValueError, TypeError, LookupError, AttributeError, flax.errors.FlaxError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(
+            f"{directory / FILE_NAME} is damaged: it does not fit its weights: {cause}"
+        ) from None
 
 
 def _as_source(given: Source) -> str | Candidate:
@@ -50,10 +65,13 @@ class Model:
     """Gives each candidate's probability of being a pulsar."""
 
     def __init__(self, metadata: Metadata, params: Any, dtype: str = "float32") -> None:
-        if dtype not in ("float32", "bfloat16"):
-            raise InputError(f"dtype is {dtype!r}, not 'float32' or 'bfloat16'")
-        self.metadata, self.params = metadata, params
+        self.metadata = metadata
+        self.params = params
         self._ensemble = build_ensemble(metadata.networks)
+        if set(self._ensemble.networks) != set(params["networks"]) or set(self._ensemble.views) != set(
+            metadata.needs
+        ):
+            raise ValueError("it names other networks or views")
         placed = devices.replicate_locally(params)
         self._variables = _prepare(self._ensemble, placed, example_batch(self.recipe), dtype)
 

@@ -120,12 +120,11 @@ def _check_flags(request: Request, output: str) -> None:
 
 
 def _load_model(directory: Path, metadata: Metadata) -> "Model":
-    from pulsar_jax.model import checkpoint
-    from pulsar_jax.model.model import Model
+    from pulsar_jax.model.model import restore_model
     from pulsar_jax.runtime import devices
 
     devices.configure()
-    return Model(metadata, checkpoint.restore_params(directory, metadata))
+    return restore_model(directory, metadata)
 
 
 def _earlier_rows(paths: Sequence[str], output: str, catalogue: Catalogue | None) -> tuple[Scores, float]:

@@ -54,9 +54,8 @@ def draw_freq_phase(axes: Axes, display: Display) -> None:
     even, spacing = np.linspace(freqs[0], freqs[-1], len(freqs), retstep=True)
     _draw_panel(axes, display.freq_phase, freqs[0] - spacing / 2, freqs[-1] + spacing / 2)
     axes.set_ylabel("Frequency (MHz)")
-    if (
-        np.abs(freqs - even).max() > spacing / 2
-    ):  # rows are equally tall, so a band with gaps is marked by row
+    # Rows are equally tall, so a band with gaps is marked by row.
+    if np.abs(freqs - even).max() > spacing / 2:
         marked = np.unique(np.linspace(0, len(freqs) - 1, 5).round().astype(int))
         axes.set_yticks(even[marked], [f"{freq:.0f}" for freq in freqs[marked]])
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from pulsar_jax.errors import InputError
 from pulsar_jax.inputs.paths import candidates_under
-from pulsar_jax.tables.cells import as_text
+from pulsar_jax.tables.cells import from_text
 from pulsar_jax.tables.delimited import parse_number, read_table
 
 UNLABELLED = -1
@@ -77,7 +77,7 @@ def _read_file(path: str) -> Iterator[Label]:
                 f"{record.place}: {record.cells['label']!r} is not a label; "
                 "use 1 or pulsar, 0 or rfi, or leave it empty"
             )
-        texts = {column: _as_typed(record.cells.get(column, "")) for column in ("pulsar", "note", "labeller")}
+        texts = {column: from_text(record.cells.get(column, "")) for column in ("pulsar", "note", "labeller")}
         label = Label(record.cells["name"], kind, directory, record.place, **texts)
         # CandyJar appends a row when its user changes their mind.
         if record.headings["name"] in _CANDYJAR_HEADINGS:
@@ -85,11 +85,6 @@ def _read_file(path: str) -> Iterator[Label]:
         else:
             yield label
     yield from latest_by_plot.values()
-
-
-def _as_typed(cell: str) -> str:
-    """Without the apostrophe that keeps a spreadsheet from running it."""
-    return cell[1:] if as_text(cell[1:]) == cell else cell
 
 
 def _is_label(cell: str) -> bool:

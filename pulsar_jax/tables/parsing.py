@@ -26,18 +26,18 @@ _ARROW_BLOCK_BYTES = 2**22
 
 
 @dataclasses.dataclass(frozen=True)
-class Block:
+class ParsedRows:
     columns: dict[str, np.ndarray]
     lines: np.ndarray
 
 
-def parse_blocks(file: str) -> Iterator[Block]:
+def parse_blocks(file: str) -> Iterator[ParsedRows]:
     is_large = os.path.isfile(file) and os.path.getsize(file) > _WORTH_ARROW_BYTES
     blocks = _parse_as_written(file) if is_large else None
     return _parse_as_saved(file) if blocks is None else iter(blocks)
 
 
-def _parse_as_saved(file: str) -> Iterator[Block]:
+def _parse_as_saved(file: str) -> Iterator[ParsedRows]:
     """In any layout, and however a spreadsheet has spelled it."""
     for block in read_columns(file, _headings, lambda cell: parse_number(cell) is not None):
         columns = {}
@@ -50,10 +50,10 @@ def _parse_as_saved(file: str) -> Iterator[Block]:
                 numbered: dict[str, int] = {}
                 which = [numbered.setdefault(cell, len(numbered)) for cell in cells]
                 columns[name] = _texts(name, list(numbered), np.array(which))
-        yield Block(columns, np.array(block.lines, np.int32))
+        yield ParsedRows(columns, np.array(block.lines, np.int32))
 
 
-def _parse_as_written(file: str) -> list[Block] | None:
+def _parse_as_written(file: str) -> list[ParsedRows] | None:
     """Many times quicker, for a file that is still as `score` wrote it. None for any other."""
     import pyarrow
     from pyarrow import csv
@@ -75,7 +75,7 @@ def _parse_as_written(file: str) -> list[Block] | None:
             if _needs_mending(batch):
                 return None
             columns = {name: _from_arrow(name, batch[name]) for name in names}
-            blocks.append(Block(columns, np.arange(line, line + len(batch), dtype=np.int32)))
+            blocks.append(ParsedRows(columns, np.arange(line, line + len(batch), dtype=np.int32)))
             line += len(batch)
     except pyarrow.ArrowInvalid:
         return None

@@ -10,7 +10,7 @@ import numpy as np
 from pulsar_jax.errors import InputError
 from pulsar_jax.tables.delimited import place
 from pulsar_jax.tables.origins import repeated_rows, starting_directory
-from pulsar_jax.tables.parsing import Block, parse_blocks
+from pulsar_jax.tables.parsing import ParsedRows, parse_blocks
 from pulsar_jax.tables.scores import COLUMNS, Scores, empty_column, end_to_end, is_constant
 
 
@@ -60,7 +60,7 @@ def read_listing(files: Sequence[str]) -> Listing:
     return Listing(Scores.of(**joined.columns), files, ends, joined.lines)
 
 
-def _read_file(name: str) -> Block:
+def _read_file(name: str) -> ParsedRows:
     table = _joined(list(parse_blocks(name)))
     score = table.columns["score"]
     for row in np.flatnonzero((score < 0) | (score > 1)):
@@ -72,7 +72,7 @@ def _read_file(name: str) -> Block:
     return table
 
 
-def _start_paths_here(table: Block, rows: np.ndarray, relative_to: str, file: str) -> None:
+def _start_paths_here(table: ParsedRows, rows: np.ndarray, relative_to: str, file: str) -> None:
     paths = table.columns["path"]
     scores = table.columns["score"][rows]
     prefix = starting_directory(
@@ -83,11 +83,11 @@ def _start_paths_here(table: Block, rows: np.ndarray, relative_to: str, file: st
             paths[row] = os.path.normpath(os.path.join(prefix, paths[row]))
 
 
-def _joined(blocks: Sequence[Block]) -> Block:
+def _joined(blocks: Sequence[ParsedRows]) -> ParsedRows:
     """Empties the blocks as it goes, so that no more than one column is held twice."""
     columns = {}
     for name in COLUMNS:
         parts = [block.columns.pop(name, empty_column(name, len(block.lines))) for block in blocks]
         columns[name] = end_to_end(parts or [empty_column(name, 0)])
     columns["path"] = np.require(columns["path"], requirements="W")
-    return Block(columns, np.concatenate([np.zeros(0, np.int32), *(block.lines for block in blocks)]))
+    return ParsedRows(columns, np.concatenate([np.zeros(0, np.int32), *(block.lines for block in blocks)]))
