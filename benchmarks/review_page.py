@@ -17,9 +17,11 @@ import numpy as np
 from helpers.timing import parser_for, save_results, seconds, time_side_by_side
 from playwright.sync_api import sync_playwright
 
-from pulsar_jax.inputs.loading import Row
 from pulsar_jax.simulation.files import write_survey
-from pulsar_jax.tables.layouts import LAYOUTS, Marks
+from pulsar_jax.tables.layouts import write_scores
+from pulsar_jax.tables.marking import mark
+from pulsar_jax.tables.reading import read_scores
+from pulsar_jax.tables.scores import Scores, constant_column
 
 _CANDIDATES = 1000
 _KEY_PRESSES = 200
@@ -50,14 +52,20 @@ def write_large_panels(directory: Path) -> None:
 
 def bury(scores: Path, output: Path, rows: int) -> None:
     """Adds rows that rank below every real one, with all the columns that `score` fills."""
-    rng, extra = np.random.default_rng(0), rows - _CANDIDATES
-    low, high = (-3, 0, 3, 0.01, -900, 0, -90), (1, 3, 12, 0.5, -800, 360, 90)
-    shutil.copy(scores, output)
-    with output.open("a") as file:
-        for index, (log_period, log_dm, *rest) in enumerate(rng.uniform(low, high, (extra, 7)).tolist()):
-            path = f"pointing{index // 10_000:04}/beam{index // 500 % 20:02}/candidate_{index:07}.pfd"
-            row = Row(path, "", 10**log_period, 10**log_dm, *rest)
-            file.write(LAYOUTS["csv"].line(row, Marks(index % 100)))
+    real, rng, extra = read_scores([str(scores)]), np.random.default_rng(0), rows - _CANDIDATES
+    paths = [f"pointing{n // 10_000:04}/beam{n // 500 % 20:02}/candidate_{n:07}.pfd" for n in range(extra)]
+    limits = {"snr": (3, 12), "duty_cycle": (0.01, 0.5), "logit": (-900, -800)}
+    limits |= {"ra_deg": (0, 360), "dec_deg": (-90, 90)}
+    buried = Scores.of(
+        path=paths,
+        score=np.zeros(extra),
+        period_ms=10 ** rng.uniform(0, 4, extra),
+        dm=10 ** rng.uniform(0, 3, extra),
+        model=constant_column(real.model[0], extra),
+        **{name: rng.uniform(*limit, extra) for name, limit in limits.items()},
+    )
+    with output.open("w") as file:
+        write_scores(mark(Scores.concatenate([real, buried]), None), file)
 
 
 def time_browser(page_file: Path) -> dict[str, float]:

@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from pulsar_jax import formats
 from pulsar_jax.errors import CandidateError
 from pulsar_jax.features.snr import best_boxcar
-from pulsar_jax.inputs import sgan_arrays
 from pulsar_jax.inputs.loading import in_blocks
+from pulsar_jax.model.variants import read_candidate
 from pulsar_jax.reviewing.label_keys import contrast_of, label_key, loose_label_key
 from pulsar_jax.reviewing.plots import plots_of
 from pulsar_jax.runtime.progress import progress
@@ -95,9 +94,7 @@ def _read_block(entries: Sequence[Entry]) -> Sequence[Entry]:
 
 
 def _read_into(entry: Entry) -> None:
-    if sgan_arrays.stands_for(entry.path):
-        raise CandidateError("it has only .npy features, which hold no period, DM or axes")
-    candidate = formats.read(entry.path)
+    candidate = read_candidate(entry.path)
     entry.plots, period_ms = plots_of(candidate), 1e3 * candidate.period_s
     if abs(entry.period_ms / period_ms - 1) > _SAME_PERIOD:
         entry.problem = (

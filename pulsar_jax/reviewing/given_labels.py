@@ -22,16 +22,17 @@ log = logging.getLogger(__name__)
 class GivenLabels:
     by_row: dict[int, list[Label]]  # of the candidates in the scores
     by_path: dict[str, list[Label]]  # of other files, from the working directory
+    source_of: dict[Label, str]  # the file or directory that each came from
     labelled: list[int]  # the rows to skip, which have a verdict and no disagreement
     disputed: list[int]  # the rows that are called both a pulsar and something else
 
 
 def read_given_labels(scores: Scores, shown: Sequence[str], skip: Sequence[str]) -> GivenLabels:
-    to_skip = read_labels(skip, keep_unsure=True)
-    labels = list(dict.fromkeys([*read_labels(shown, keep_unsure=True), *to_skip]))
-    if not labels:
-        return GivenLabels({}, {}, [], [])
-    by_row, unmatched = all_matches(labels, scores.path.tolist())
+    sources = dict.fromkeys([*shown, *skip])
+    source_of = {label: source for source in sources for label in read_labels([source], keep_unsure=True)}
+    if not source_of:
+        return GivenLabels({}, {}, {}, [], [])
+    by_row, unmatched = all_matches(list(source_of), scores.path.tolist())
     if unmatched:
         example = f"{unmatched[0].name} ({unmatched[0].place})"
         log.warning(
@@ -41,9 +42,9 @@ def read_given_labels(scores: Scores, shown: Sequence[str], skip: Sequence[str])
     for label in unmatched:
         by_path[_path_from_here(label)].append(label)
     disputed = {row for row, given in by_row.items() if disagree(list(map(_as_meant, given)))}
-    verdicts = {label for label in to_skip if label.value != UNLABELLED}
+    verdicts = {label for label, source in source_of.items() if source in skip and label.value != UNLABELLED}
     labelled = [row for row, given in by_row.items() if row not in disputed and verdicts.intersection(given)]
-    return GivenLabels(by_row, dict(by_path), labelled, sorted(disputed))
+    return GivenLabels(by_row, dict(by_path), source_of, labelled, sorted(disputed))
 
 
 def _as_meant(label: Label) -> Label:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-import os
 import urllib.parse
 from collections.abc import Sequence
 from typing import Any
@@ -23,9 +22,13 @@ def describe_subjects(
     elsewhere = sorted(given.by_row.keys() - set(rows.tolist()))
     tails = unique_tails(scores.path[[*rows, *elsewhere]], scores.path.tolist())
 
+    def subject(path: str, labels: Sequence[Label]) -> dict[str, Any]:
+        opinions = [_opinion(label, given.source_of[label]) for label in labels]
+        return {"file": percent_encoded(path), "given": opinions}
+
     def in_scores(row: int) -> dict[str, Any]:
         path = scores.path[row]
-        return _subject(path, given.by_row.get(row, [])) | {"tail_parts": tails[path].count("/") + 1}
+        return subject(path, given.by_row.get(row, [])) | {"tail_parts": tails[path].count("/") + 1}
 
     def carried(row: int) -> dict[str, Any]:
         loose_key = loose_label_key(scores.path[row], scores.period_ms[row], scores.dm[row])
@@ -33,7 +36,7 @@ def describe_subjects(
 
     return {
         "candidates": [_facts(entry) | in_scores(row) for entry, row in zip(entries, rows, strict=True)],
-        "carried": [*map(carried, elsewhere), *map(_subject, given.by_path, given.by_path.values())],
+        "carried": [*map(carried, elsewhere), *map(subject, given.by_path, given.by_path.values())],
     }
 
 
@@ -48,13 +51,8 @@ def percent_encoded(path: str) -> str:
     return urllib.parse.quote(as_bytes(path))
 
 
-def _subject(path: str, labels: Sequence[Label]) -> dict[str, Any]:
-    return {"file": percent_encoded(path), "given": list(map(_opinion, labels))}
-
-
-def _opinion(label: Label) -> list[str]:
+def _opinion(label: Label, source: str) -> list[str]:
     """A list takes half the room of an object, and a team may have many thousands of labels."""
-    source = os.path.basename(label.place.rpartition(", line ")[0] or label.directory)
     note = " ".join(f"{label.note} {label.pulsar}".split())
     return [label.kind, *map(_decoded, (label.labeller, note, source))]
 

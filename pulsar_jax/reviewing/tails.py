@@ -6,7 +6,9 @@ from collections.abc import Iterable, Sequence
 
 def unique_tails(wanted: Iterable[str], paths: Sequence[str]) -> dict[str, str]:
     """For each wanted path, its fewest last parts that end none of the other `paths`, or else all of it."""
-    tails, pending, depth = {}, set(wanted), 0
+    tails: dict[str, str] = {}
+    pending = set(wanted)
+    depth = 0
     while pending:
         depth += 1
         tail_of = {path: _tail(path, depth) for path in pending}

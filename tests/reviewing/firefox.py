@@ -30,7 +30,15 @@ def start_firefox(program, profile):
     (profile / "user.js").write_text("".join(lines))
     port = profile / "MarionetteActivePort"
     with subprocess.Popen(
-        [program, "--headless", "--marionette", "--offline", "--profile", profile]
+        [
+            program,
+            "--headless",
+            "--marionette",
+            "--offline",
+            "--remote-allow-system-access",
+            "--profile",
+            profile,
+        ]
     ) as process:
         try:
             wait_for(lambda: port.exists() and port.read_text())
@@ -45,9 +53,13 @@ class Firefox:
         self._connection, self._replies, self._downloads = connection, connection.makefile("rb"), downloads
         self._receive()
         self.send("NewSession")
+        # Marionette lets all local pages share one storage, which a user's Firefox does not.
+        self.send("SetContext", "Marionette", value="chrome")
+        self.evaluate("Services.prefs.setBoolPref('security.fileuri.strict_origin_policy', true)")
+        self.send("SetContext", "Marionette", value="content")
 
-    def send(self, command, **parameters):
-        message = json.dumps([0, 0, f"WebDriver:{command}", parameters]).encode()
+    def send(self, command, family="WebDriver", /, **parameters):
+        message = json.dumps([0, 0, f"{family}:{command}", parameters]).encode()
         self._connection.sendall(b"%d:%s" % (len(message), message))
         _, _, error, result = self._receive()
         assert not error, error

@@ -130,11 +130,21 @@ def test_contradicting_a_colleague_does_not_overrule_them(page):
     Path("ann.csv").write_text(HEADER + "c0.npz,pulsar,Ann,\n")
     show(page, labels=["ann.csv"])
     type_in(page, "#labeller", "Bo")
-    press(page, "Home Delete 2 1")
+    press(page, "Home Delete 2 1 End 2 End 1")
     type_in(page, "#labeller", "Cy")
     press(page, "End 3")
     assert listed(page, "data-label") == ["disputed", "disputed"]
     assert "Bo says pulsar" in page.inner_text("#status")
+
+
+def test_a_nameless_label_is_not_taken_for_one_that_was_overruled(page):
+    write_candidates(numbered(2))
+    Path("theirs.csv").write_text("path,label\nc0.npz,pulsar\n")
+    show(page, labels=["theirs.csv"])
+    press(page, "Home 2")
+    assert page.inner_text("#status") == "#1: interference, where it was pulsar"
+    import_file(page, "theirs.csv")
+    assert listed(page, "data-label") == ["disputed", None]
 
 
 def test_a_disagreement_off_the_page_can_be_settled_and_undone(page):

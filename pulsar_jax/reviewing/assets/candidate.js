@@ -38,8 +38,9 @@ function repeatBadge(candidate) {
 
 function badges(candidate, isListed) {
   const { label, known } = candidate;
+  const advice = label === "disputed" ? ": your label settles it" : "";
   return [
-    label && element("span", { class: "badge", "data-label": label }, capitalised(label)),
+    label && element("span", { class: "badge", "data-label": label }, capitalised(label) + advice),
     known && element("span", { class: "badge known" }, knownText(known)),
     candidate.repeated && repeatBadge(candidate),
     !isListed && element("span", { class: "badge warning" }, "Outside the filters"),
@@ -81,9 +82,11 @@ function showCandidate(candidate, isListed) {
   const { name, path, rank, problem } = candidate;
   const directory = path.slice(0, -name.length) || "./";
   byId("name").textContent = name;
-  byId("whereabouts").textContent = [`#${rank}`, positionText(candidate), directory].filter(Boolean).join(" · ");
+  const whereabouts = [`#${rank}`, positionText(candidate), directory];
+  byId("whereabouts").textContent = whereabouts.filter(Boolean).join(" · ");
   byId("name").title = byId("whereabouts").title = path;
-  const fact = ([id, [title, text]]) => element("div", {}, element("dt", {}, title), element("dd", { id }, text));
+  const fact = ([id, [title, text]]) =>
+    element("div", {}, element("dt", {}, title), element("dd", { id }, text));
   byId("facts").replaceChildren(...Object.entries(factsOf(candidate)).map(fact));
   byId("problem").textContent = `${path}: ${problem}`;
   byId("problem").hidden = !problem;

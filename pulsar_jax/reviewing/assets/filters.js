@@ -113,8 +113,8 @@ class Filters {
       field.value = wanted.get(field.name) ?? "";
       if (field.selectedIndex === -1) field.value = ""; // a rebuilt page may lack that choice
     }
-    const column = this.#headings.map(({ dataset }) => dataset.sort).find((each) => each === wanted.get("sort"));
-    this.#sort = { column: column ?? "rank", order: wanted.get("order") === "-1" ? -1 : 1 };
+    const heading = this.#headings.find(({ dataset }) => dataset.sort === wanted.get("sort"));
+    this.#sort = { column: heading?.dataset.sort ?? "rank", order: wanted.get("order") === "-1" ? -1 : 1 };
     this.#markHeadings();
   }
 }
@@ -123,7 +123,10 @@ class Filters {
 function searchTest(typed) {
   const text = typed.trim().toLowerCase();
   if (!text) return undefined;
-  const name = text.replace(/^psr[\s_]*(?=[jb]?\s*\d)/, "").replace(/[\u2010-\u2015−]/g, "-").replace(/\s/g, "");
+  const name = text
+    .replace(/^psr[\s_]*(?=[jb]?\s*\d)/, "")
+    .replace(/[\u2010-\u2015−]/g, "-")
+    .replace(/\s/g, "");
   const holds = (whole, part) => whole.toLowerCase().includes(part);
   // A B name that was worked out from the J name stops at the degree, where a few real ones go on.
   const shortName = name.replace(/^(b\d{4}[+-]\d\d)\d/, "$1");

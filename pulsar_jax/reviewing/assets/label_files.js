@@ -2,7 +2,7 @@
 
 const KIND_OF_CELL = new Map(page.label_files.kinds);
 const HEADER_SEARCH_ROWS = 50;
-const MAX_IMPORT_MB = 50;
+const MAX_IMPORT_MB = 20;
 
 class FileError extends Error {}
 
@@ -22,20 +22,25 @@ async function readLabelFile(source) {
   if (text.includes("\0")) throw new FileError("it is not UTF-8 text; save it as CSV in UTF-8");
   const { rows, header, columns } = findTable(text);
   if (header[columns.name].startsWith("png")) throw new FileError("give CandyJar's files to review --labels");
-  const isBlank = ({ cells }) => !cells[columns.label] || headingOf(cells[columns.label]) === header[columns.label];
-  return rows.filter((row) => !isBlank(row)).flatMap(({ line, cells }) => {
-    const cellIn = (column) => cells[columns[column]] ?? "";
-    const kind = kindOf(cellIn("label"));
-    if (kind === undefined && cells[0].startsWith("#")) return [];
-    if (kind === undefined) throw new FileError(`line ${line}: “${fromUtf8(cellIn("label"))}” is not a label`);
-    // A quote left open swallows the rows after it.
-    if (cells.some((cell) => /\n.*\.\w+[,;\t|]/.test(cell))) throw new FileError(`line ${line}: a quote is not closed`);
-    if (!cellIn("name")) throw new FileError(`line ${line}: the path is empty`);
-    if (cells.slice(header.length).some(Boolean)) throw new FileError(`line ${line}: more cells than columns`);
-    const note = fromUtf8(`${cellIn("note")} ${cellIn("pulsar")}`).trim().replace(/\s+/g, " ");
-    const opinion = opinionFromFile([kind, fromUtf8(cellIn("labeller")), note, source.name]);
-    return kind ? [[cellIn("name"), opinion]] : [];
-  });
+  return rows.flatMap((row) => labelsInRow(row, header, columns, source.name));
+}
+
+/** None for a blank row, a comment or a repeated header. */
+function labelsInRow({ line, cells }, header, columns, sourceName) {
+  const cellIn = (column) => cells[columns[column]] ?? "";
+  const refusal = (cause) => new FileError(`line ${line}: ${cause}`);
+  const label = cellIn("label");
+  // A quote left open swallows the rows after it.
+  if (cells.some((cell) => /\n.*\.\w+[,;\t|]/.test(cell))) throw refusal("a quote is not closed");
+  if (!label || headingOf(label) === header[columns.label]) return [];
+  const kind = kindOf(label);
+  if (kind === undefined && cells[0].startsWith("#")) return [];
+  if (kind === undefined) throw refusal(`“${fromUtf8(label)}” is not a label`);
+  if (!cellIn("name")) throw refusal("the path is empty");
+  if (cells.slice(header.length).some(Boolean)) throw refusal("more cells than columns");
+  const note = fromUtf8(`${cellIn("note")} ${cellIn("pulsar")}`).trim().replace(/\s+/g, " ");
+  const opinion = opinionFromFile([kind, fromUtf8(cellIn("labeller")), note, sourceName]);
+  return kind ? [[cellIn("name"), opinion]] : [];
 }
 
 const headingOf = (cell) => fromUtf8(cell).replace(/^#/, "").trim().toLowerCase().replace(/[\s_-]+/g, "_");
@@ -57,7 +62,7 @@ function findTable(text) {
       if (columns.name >= 0 && columns.label >= 0) return { rows: rows.slice(at + 1), header, columns };
     }
   }
-  throw new FileError("it has no header with path and label");
+  throw new FileError("it has no header with path and label; review --labels reads more layouts");
 }
 
 const partsOf = (file) => file.split("/").filter((part) => !["", ".", ".."].includes(part));

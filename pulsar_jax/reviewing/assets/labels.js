@@ -77,8 +77,11 @@ class Labels {
       const subject = this.#subjectAt(file);
       const record = this.#recordOf(subject);
       const isNew = distinct([...subject.opinions, opinion]).includes(opinion);
-      if (!isNew || record.retired.includes(idOf(opinion))) continue;
-      undoing.push(...this.#save(subject, { ...record, others: [...record.others, opinion] }));
+      // Without a name, it cannot be known for the one that was overruled.
+      const wasOverruled = opinion.labeller && record.retired.includes(idOf(opinion));
+      if (!isNew || wasOverruled) continue;
+      const retired = record.retired.filter((id) => id !== idOf(opinion));
+      undoing.push(...this.#save(subject, { ...record, retired, others: [...record.others, opinion] }));
       added++;
     }
     if (added) this.#history.push({ undoing });
@@ -109,7 +112,9 @@ class Labels {
     // Whoever used this browser before keeps their label.
     const others = [...ownOpinionIn(record), ...record.others].filter((each) => !retired.includes(idOf(each)));
     const said = label ? { label, labeller: this.labeller, note } : { label: undefined };
-    const undoing = this.#save(subject, { ...record, ...said, others, retired });
+    const revived = ownOpinionIn(said).map(idOf);
+    const changes = { ...said, others, retired: retired.filter((id) => !revived.includes(id)) };
+    const undoing = this.#save(subject, { ...record, ...changes });
     this.#history.push({ subject, undoing });
   }
 

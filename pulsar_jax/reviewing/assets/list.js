@@ -4,6 +4,8 @@ const ROW_HEIGHT = 28; // as .row in the style sheet
 const SPARE_ROWS = 4;
 const ROWS_AHEAD = 3;
 
+const knownMark = (known) => (isFirm(known) ? "PSR" : "PSR?");
+
 class List {
   #scroller = byId("list");
   #rows = this.#scroller.firstElementChild;
@@ -42,11 +44,12 @@ class List {
     const { rank, name, path, known, problem, period_ms, dm, snr, score, detections, label } = candidate;
     const badges = [
       problem && element("span", { class: "badge warning", title: problem }, "!"),
-      known && element("span", { class: "badge known", title: knownText(known) }, isFirm(known) ? "PSR" : "PSR?"),
+      known && element("span", { class: "badge known", title: knownText(known) }, knownMark(known)),
       detections > 1 && element("span", { class: "badge repeat", title: "Detections" }, `×${detections}`),
     ].filter(Boolean);
     const stem = name.replace(/(?<=.)\.[a-z]+(\.gz)?$/i, "");
-    const numbers = [significant(period_ms, 5), fixed(dm, 1), significant(snr, 3), fixed(score, 3)];
+    const dmText = fixed(dm, dm < 1000 ? 1 : 0);
+    const numbers = [significant(period_ms, 5), dmText, significant(snr, 3), fixed(score, 3)];
     return element(
       "div",
       {

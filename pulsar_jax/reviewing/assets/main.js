@@ -17,9 +17,9 @@ function select(candidate) {
 
 /** In a narrow window the list is beneath the plots, and nothing may be labelled unseen. */
 function showPlots() {
-  const wereInSight = byId("plots").getBoundingClientRect().top >= 0;
-  if (!wereInSight) scrollTo(0, 0);
-  return wereInSight;
+  const { top, height } = byId("plots").getBoundingClientRect();
+  if (top < 0) scrollTo(0, 0);
+  return top + height / 2 >= 0;
 }
 
 function refilter({ fromTop = false } = {}) {
@@ -44,15 +44,21 @@ function setLabel(label) {
   const { current, finished } = position;
   if (!current || !showPlots()) return;
   if (finished) return say(`#${current.rank} stays ${current.label}. To change it, undo or select it again`);
+  const before = current.label;
   labels.set(current, label);
   position.afterLabel(filters.listed(), true);
-  const dissent = current.label === "disputed" && current.opinions.find((each) => isOverruled(each, label));
-  const parts = [
-    `#${current.rank}: ${label}${dissent ? `, but ${authorOf(dissent)} says ${dissent.label}` : ""}`,
-    position.finished && position.isListed && "That was the last in the list",
-  ];
-  say(parts.filter(Boolean).join(". "));
+  const wasLast = position.finished && position.isListed;
+  say(labelReport(current, label, before), wasLast && "That was the last in the list");
   draw();
+}
+
+function labelReport(candidate, label, before) {
+  const report = `#${candidate.rank}: ${label}`;
+  if (candidate.label === "disputed") {
+    const dissent = candidate.opinions.find((opinion) => isOverruled(opinion, label));
+    return `${report}, but ${authorOf(dissent)} says ${dissent.label}`;
+  }
+  return before && before !== candidate.label ? `${report}, where it was ${before}` : report;
 }
 
 function removeLabel() {
@@ -80,11 +86,10 @@ function exportLabels() {
   labels.exported = true;
   const elsewhere = count - candidates.flatMap(({ opinions }) => opinions).length;
   const disputed = labels.disputed.length;
-  const parts = [
+  say(
     `Exported ${plural(count, "label")}${elsewhere ? `, ${counted(elsewhere)} of them not on this page` : ""}`,
     disputed && `${plural(disputed, "disagreement")} will count as unsure until settled`,
-  ];
-  say(parts.filter(Boolean).join(". "));
+  );
 }
 
 async function importLabels(sources) {
@@ -97,7 +102,7 @@ async function importLabels(sources) {
       reports.push(`${source.name} was not imported: ${error.message}`);
     }
   }
-  say(reports.join(". "));
+  say(...reports);
   refilter();
 }
 
@@ -142,8 +147,8 @@ function cycleBinning() {
   draw();
 }
 
-function say(text) {
-  byId("status").textContent = text;
+function say(...sentences) {
+  byId("status").textContent = sentences.filter(Boolean).join(". ");
 }
 
 function draw() {

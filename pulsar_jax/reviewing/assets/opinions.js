@@ -20,7 +20,7 @@ function opinionCells({ label, labeller, note }, disputed) {
 }
 
 const authorOf = ({ labeller, source }) => labeller || source || "this browser";
-/** An opinion with a name is the same one in whichever file it comes back. One without could be anyone's. */
+/** An opinion with a name is the same one in whichever file it comes back. */
 const idOf = (opinion) => JSON.stringify([authorOf(opinion), opinion.label, opinion.note]);
 
 function describe(opinion) {

@@ -3,12 +3,14 @@
 const LIST_NUMBERS = ["score", "logit", "period_ms", "dm", "snr", "ra_deg", "dec_deg"];
 const FIGURE = { width: 900, heading: 74, caption: 22, plotHeights: [190, 320], padding: 12, scale: 2 };
 
+const numberCell = (value) => (value === null ? "" : String(Number(value.toPrecision(10))));
+
 /** The other commands read it as scores. */
 function downloadList(some) {
   const header = ["path", ...LIST_NUMBERS, "known_as", "detections", "label"];
   const rows = some.map((candidate) => [
     pathCell(candidate.file),
-    ...LIST_NUMBERS.map((column) => String(candidate[column] === null ? "" : +candidate[column].toPrecision(10))),
+    ...LIST_NUMBERS.map((column) => numberCell(candidate[column])),
     textCell(candidate.known ? knownText(candidate.known) : ""),
     String(candidate.detections),
     candidate.label === "disputed" ? "unsure" : (candidate.label ?? ""),

@@ -21,7 +21,8 @@ class Store {
     if (!this.working) return; // what is in memory is then the only copy
     this.#withStorage((storage) => {
       const stored = Object.entries(storage).filter(([name]) => name.startsWith(RECORD_PREFIX));
-      this.records = new Map(stored.map(([name, text]) => [name.slice(RECORD_PREFIX.length), JSON.parse(text)]));
+      const parsed = ([name, text]) => [name.slice(RECORD_PREFIX.length), JSON.parse(text)];
+      this.records = new Map(stored.map(parsed));
       this.labeller = storage.getItem(LABELLER_KEY) ?? "";
     });
   }
@@ -62,9 +63,10 @@ function originOf({ file, loose_key, plots }) {
 
 const candidatesByKey = grouped(candidates, ({ key }) => key);
 const candidatesByFile = new Map(candidates.map((candidate) => [candidate.file, candidate]));
-const unreadByLooseKey = grouped([...candidates, ...carried].filter((each) => !each.plots), (each) => each.loose_key);
+const withoutPlots = [...candidates, ...carried].filter(({ plots }) => !plots);
+const unreadByLooseKey = grouped(withoutPlots, ({ loose_key }) => loose_key);
 
-/** [key, today's file] for each of this survey's records that is not under the key of a candidate on the page. */
+/** [key, today's file] for each of this survey's records whose key is not on the page. */
 function recordsByFile(records) {
   const origins = grouped(records, ([, { survey, spelling }]) => `${survey} ${spelling}`);
   return [...origins.values()].flatMap(recordsOfOneOrigin);
@@ -91,7 +93,8 @@ function recordsOfOneOrigin(records) {
 function sameCandidates(key, record) {
   if (candidatesByKey.has(key)) return candidatesByKey.get(key);
   const namesakes = (record.loose_key && unreadByLooseKey.get(record.loose_key)) || [];
-  const agrees = ({ given }) => record.survey === page.survey || given.some(([label]) => label === record.label);
+  const agrees = ({ given }) =>
+    record.survey === page.survey || given.some(([label]) => label === record.label);
   return namesakes.length === 1 ? namesakes.filter(agrees) : [];
 }
 

@@ -17,7 +17,6 @@ function showOpinions(candidate, own) {
   const disputed = candidate.label === "disputed";
   const worthShowing = candidate.opinions.filter((each) => disputed || each !== own || each.source);
   byId("opinions").replaceChildren(...opinionChips(worthShowing));
-  if (disputed) byId("opinions").append(element("span", { class: "hint" }, "Label it to settle this."));
   if (document.activeElement !== byId("note")) byId("note").value = own?.note ?? "";
 }
 
@@ -25,7 +24,8 @@ function showOpinions(candidate, own) {
 function showDisputes(disputed, { onOpen, onSettle }) {
   const button = (text, attributes, onclick) => Object.assign(element("button", attributes, text), { onclick });
   const items = disputed.slice(0, DISPUTES_LISTED).map((subject) => {
-    const settle = (label) => button(capitalised(label), { "data-label": label }, () => onSettle(subject, label));
+    const settle = (label) =>
+      button(capitalised(label), { "data-label": label }, () => onSettle(subject, label));
     const open = subject.rank
       ? button("Show", { class: "open" }, () => onOpen(subject))
       : element("span", { class: "hint" }, "Not on this page");
