@@ -11,6 +11,7 @@ _COMMANDS = {
     "merge": "join the scores of shards or nights",
     "shortlist": "list the candidates that could be new, with a page for each",
     "review": "inspect and label candidates in a browser",
+    "completeness": "measure which pulsars the classifier would miss in your data",
     "train": "train a model",
     "evaluate": "compare scores with labels",
     "extract": "store candidates' features as a TFDS dataset",

@@ -16,10 +16,10 @@ PACKAGE = Path(pulsar_jax.__file__).parent
 STAGES = [
     *("errors", "candidate", "dispersion", "runtime", "formats", "simulation", "features", "matching"),
     *("inputs", "tables", "datasets", "networks", "model", "scoring", "evaluation", "reviewing"),
-    *("shortlisting", "configs", "training"),
+    *("shortlisting", "recovery", "configs", "training"),
 ]
 COMMANDS = [
-    *("evaluate", "extract", "import_keras", "merge", "review"),
+    *("completeness", "evaluate", "extract", "import_keras", "merge", "review"),
     *("score", "shortlist", "simulate", "train"),
 ]
 # The one exception: `Candidate.plot` imports its figure when it is called.

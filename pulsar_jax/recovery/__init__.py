@@ -1,0 +1,1 @@
+"""Injection and recovery: which simulated pulsars a model finds among a survey's own candidates."""
