@@ -1,45 +1,24 @@
-"""Reads the ATNF pulsar catalogue's psrcat.db (Manchester et al. 2005, AJ 129, 1993).
-
-A line is a parameter, its value, perhaps the uncertainty in its last digit, and a reference.
-A line that starts with @ ends a pulsar.
-"""
+"""The ATNF pulsar catalogue (Manchester et al. 2005, AJ 129, 1993), as matching needs it."""
 
 import dataclasses
-import io
+import logging
 import math
 import os
-import re
-from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from pulsar_jax.errors import InputError
-from pulsar_jax.formats.position import parse_sexagesimal
+from pulsar_jax.matching.psrcat import FLUX_BANDS_MHZ, Record, read_records
 from pulsar_jax.matching.sky import ecliptic_to_equatorial
 
-MAX_BYTES = 2**25
 MAX_PULSARS = 50_000
-_SIGMAS = 3
+_TYPOS_LOGGED = 20
 _DAY_S = 86_400
 _UNSOLVED_ORBIT_DOPPLER = 5e-4
-_NUMBER = re.compile(r"[+-]?(?=\.?\d)\d*(?:\.(\d*))?(?:E([+-]?\d{1,3}))?")
-_LIMITS = {
-    "RAJ": (0, 24),
-    "DECJ": (-90, 90),
-    "ELONG": (-360, 360),
-    "ELAT": (-90, 90),
-    "P0": (1e-5, 1e6),
-    "F0": (1e-6, 1e5),
-    "P1": (-1e-3, 1e-3),
-    "F1": (-1e-3, 1e-3),
-    "PEPOCH": (15_000, 100_000),
-    "DM": (0, 1e5),
-    "PB": (1e-4, 1e9),
-    "FB0": (1e-14, 0.1),
-    "A1": (0, 1e9),
-    "ECC": (0, 0.9999),
-}
-_PARAMETERS = {"PSRJ", "PSRB", "BINARY", *_LIMITS}
+_SPECTRAL_INDEX = -1.6  # typical of pulsars
+
+log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -57,6 +36,7 @@ class Catalogue:
     ra_deg: np.ndarray
     dec_deg: np.ndarray
     position_error_deg: np.ndarray
+    flux_mjy: np.ndarray  # the highest of its bands', each scaled to 1400 MHz
     b_name: np.ndarray  # "" for a pulsar that has none
     source: str  # the file's base name
 
@@ -68,123 +48,95 @@ class Catalogue:
         return Catalogue(**columns, source=self.source)
 
 
-class _Record:
-    """One pulsar's lines."""
-
-    def __init__(self, path: str) -> None:
-        self._path = path
-        self.lines: dict[str, tuple[int, list[str]]] = {}
-
-    def __contains__(self, parameter: str) -> bool:
-        return parameter in self.lines
-
-    def refusal(self, parameter: str, cause: str) -> InputError:
-        return InputError(f"{self._path}, line {self.lines[parameter][0]}: {parameter} {cause}")
-
-    def measurement(self, parameter: str) -> tuple[float, float]:
-        """The value and its error, which is at least one in the last digit."""
-        if parameter not in self.lines:
-            return math.nan, math.nan
-        text, *rest = self.lines[parameter][1]
-        parsed = parse_sexagesimal(text) if parameter in ("RAJ", "DECJ") else _parse_number(text)
-        low, high = _LIMITS[parameter]
-        if parsed is None or not low <= parsed[0] <= high:
-            raise self.refusal(parameter, f"is {text[:40]!r}, not a value from {low:g} to {high:g}")
-        value, last_digit = parsed
-        uncertainty = float(rest[0]) if rest and rest[0].isdecimal() else 0
-        return value, last_digit * max(1, _SIGMAS * uncertainty)
-
-    def value(self, parameter: str, default: float = math.nan) -> float:
-        return self.measurement(parameter)[0] if parameter in self.lines else default
-
-
 def read_catalogue(path: str | os.PathLike[str]) -> Catalogue:
-    """Raises InputError, naming the file and the line, for anything but a sound psrcat.db."""
-    path, pulsars = os.fspath(path), []
+    """Logs a warning for each typo. Raises InputError for a file that is no psrcat.db."""
+    path = os.fspath(path)
     if not path:  # as from an unset shell variable
         raise InputError("--catalogue is empty: name a psrcat.db")
-    for record in _records(path):
-        name = _name(record)
-        if "P0" in record or "F0" in record:
-            dm, position = record.measurement("DM"), _position(record)
-            b_name = record.lines["PSRB"][1][0] if "PSRB" in record else ""
-            pulsars.append((name, b_name, *_spin(record), _orbital_doppler(record), *dm, *position))
-        if len(pulsars) > MAX_PULSARS:
+    pulsars, typos = [], []
+    for count, record in enumerate(read_records(path), 1):
+        if count > MAX_PULSARS:
             raise InputError(f"{path}: over the limit of {MAX_PULSARS} pulsars")
+        _note_missing_lines(record)
+        usable = bool(record.name) and ("P0" in record or "F0" in record)
+        if usable:
+            pulsars.append(_entry(record))
+        outcome = f"{record.name or 'the pulsar'} is {'read without it' if usable else 'left out'}"
+        typos += [f"line {number}: {typo}; {outcome}" for number, typo in sorted(record.typos.items())]
     if not pulsars:
-        raise InputError(f"{path}: not an ATNF psrcat.db: no pulsar has a PSRJ line and a P0 or F0 line")
-    names, b_names, *numbers = zip(*pulsars, strict=True)
-    columns = np.array(names, object), *np.array(numbers, float), np.array(b_names, object)
-    return Catalogue(*columns, os.path.basename(path))
+        cause = typos[0] if typos else "no pulsar has a PSRJ line and a P0 or F0 line"
+        raise InputError(f"{path}: not an ATNF psrcat.db: {cause}")
+    _warn(path, typos)
+    columns = {
+        name: np.array([pulsar[name] for pulsar in pulsars], object if isinstance(value, str) else float)
+        for name, value in pulsars[0].items()
+    }
+    return Catalogue(**columns, source=os.path.basename(path))
 
 
-def _records(path: str) -> Iterator[_Record]:
-    with open(path, "rb") as file:
-        content = file.read(MAX_BYTES + 1)
-    if len(content) > MAX_BYTES:
-        raise InputError(f"{path}: over the limit of {MAX_BYTES} bytes for a catalogue")
-    if b"\0" in content:
-        raise InputError(f"{path}: not an ATNF psrcat.db, which is plain UTF-8 text")
-    record = _Record(path)
-    for number, line in enumerate(io.StringIO(content.decode("utf-8-sig", "replace"), None), 1):
-        if not (words := line.split(None, 3)):
-            continue
-        if (parameter := words[0].upper()) in _PARAMETERS:
-            # The catalogue itself repeats a few values, and then the last stands.
-            repeated = parameter in record and parameter.startswith("PSR")
-            record.lines[parameter] = number, words[1:3]
-            if repeated:
-                raise record.refusal(parameter, "is repeated: a line starting with @ must end each pulsar")
-            if len(words) == 1:
-                raise record.refusal(parameter, "has no value")
-        elif parameter.startswith("@") and record.lines:
-            yield record
-            record = _Record(path)
-    if record.lines:
-        yield record
+def _warn(path: str, typos: list[str]) -> None:
+    for typo in typos[:_TYPOS_LOGGED]:
+        log.warning("%s, %s", path, typo)
+    if len(typos) > _TYPOS_LOGGED:
+        log.warning("%s has %d more typos", path, len(typos) - _TYPOS_LOGGED)
 
 
-def _parse_number(text: str) -> tuple[float, float] | None:
-    """The value, and the worth of one in its last digit."""
-    text = text.upper().replace("D", "E")  # Fortran's exponent, from TEMPO
-    if not (match := _NUMBER.fullmatch(text)):
-        return None
-    return float(text), float(f"1e{int(match[2] or 0) - len(match[1] or '')}")
+def _note_missing_lines(record: Record) -> None:
+    lines = record.line_numbers
+    if "PSRJ" not in lines and "PSRB" not in lines:
+        record.note_typo(next(iter(lines)), "belongs to a pulsar with no PSRJ line")
+    for pair in (("RAJ", "DECJ"), ("ELONG", "ELAT")):
+        given = [coordinate for coordinate in pair if coordinate in lines]
+        if len(given) == 1:
+            record.note_typo(given[0], "comes without the other coordinate")
 
 
-def _name(record: _Record) -> str:
-    parameter = "PSRJ" if "PSRJ" in record else "PSRB"
-    if parameter not in record:
-        raise record.refusal(next(iter(record.lines)), "belongs to a pulsar with no PSRJ line")
-    name = record.lines[parameter][1][0]
-    if len(name) > 64 or not name.isprintable():
-        raise record.refusal(parameter, "is not a name of up to 64 printable characters")
-    return name
-
-
-def _spin(record: _Record) -> tuple[float, float, float, float]:
-    value, error = record.measurement("P0" if "P0" in record else "F0")
-    period_s = value if "P0" in record else 1 / value
+def _entry(record: Record) -> dict[str, Any]:
+    spin = record["P0" if "P0" in record else "F0"]
+    period_s = spin.value if "P0" in record else 1 / spin.value
     slowing = record.value("P1") / period_s if "P1" in record else -record.value("F1", 0) * period_s
-    return period_s, error / value, slowing * _DAY_S, record.value("PEPOCH")
+    ra_deg, dec_deg, position_error_deg = _position(record)
+    return {
+        "name": record.name,
+        "b_name": record.names.get("PSRB", ""),
+        "period_s": period_s,
+        "period_error": spin.error / spin.value,
+        "slowing_per_day": slowing * _DAY_S,
+        "epoch_mjd": record.value("PEPOCH"),
+        "orbital_doppler": _orbital_doppler(record),
+        "dm": record["DM"].value,
+        "dm_error": record["DM"].error,
+        "ra_deg": ra_deg,
+        "dec_deg": dec_deg,
+        "position_error_deg": position_error_deg,
+        "flux_mjy": _flux_mjy(record),
+    }
 
 
-def _orbital_doppler(record: _Record) -> float:
+def _orbital_doppler(record: Record) -> float:
     orbits_hz = 1 / (_DAY_S * record.value("PB")) if "PB" in record else record.value("FB0")
     eccentricity = record.value("ECC", 0)
     speed = 2 * math.pi * record.value("A1") * orbits_hz * math.sqrt((1 + eccentricity) / (1 - eccentricity))
-    if math.isnan(speed):
-        return _UNSOLVED_ORBIT_DOPPLER if any(each in record for each in ("BINARY", "PB", "A1")) else 0
-    return speed
+    if not math.isnan(speed):
+        return speed
+    is_binary = any(parameter in record.line_numbers for parameter in ("BINARY", "PB", "A1"))
+    return _UNSOLVED_ORBIT_DOPPLER if is_binary else 0
 
 
-def _position(record: _Record) -> tuple[float, float, float]:
+def _position(record: Record) -> tuple[float, float, float]:
+    """Right ascension, declination and their joint error, in degrees."""
     if "RAJ" in record and "DECJ" in record:
-        (hours, hours_error), (dec_deg, dec_error) = record.measurement("RAJ"), record.measurement("DECJ")
-        return 15 * hours, dec_deg, math.hypot(15 * hours_error * math.cos(math.radians(dec_deg)), dec_error)
+        hours, dec = record["RAJ"], record["DECJ"]
+        ra_error_deg = 15 * hours.error * math.cos(math.radians(dec.value))
+        return 15 * hours.value, dec.value, math.hypot(ra_error_deg, dec.error)
     if "ELONG" in record and "ELAT" in record:
-        (longitude, longitude_error), (latitude, latitude_error) = map(record.measurement, ("ELONG", "ELAT"))
-        return *ecliptic_to_equatorial(longitude, latitude), math.hypot(longitude_error, latitude_error)
-    for half in filter(record.__contains__, ("RAJ", "DECJ", "ELONG", "ELAT")):
-        raise record.refusal(half, "comes without the other coordinate")
+        longitude, latitude = record["ELONG"], record["ELAT"]
+        ra_deg, dec_deg = ecliptic_to_equatorial(longitude.value, latitude.value)
+        return ra_deg, dec_deg, math.hypot(longitude.error, latitude.error)
     return math.nan, math.nan, math.nan
+
+
+def _flux_mjy(record: Record) -> float:
+    bands = [band for band in FLUX_BANDS_MHZ if band in record]
+    scaled = (record.value(band) * (1400 / FLUX_BANDS_MHZ[band]) ** _SPECTRAL_INDEX for band in bands)
+    return max(scaled, default=math.nan)

@@ -6,6 +6,7 @@ import numpy as np
 
 from pulsar_jax.matching import sky
 from pulsar_jax.matching.catalogue import Catalogue
+from pulsar_jax.matching.ranges import slices
 from pulsar_jax.matching.signals import Signals
 
 _ROWS_AT_ONCE = 256
@@ -32,8 +33,7 @@ def nearest_pulsars(signals: Signals, catalogue: Catalogue) -> Nearest:
     pulsar_directions = sky.directions(catalogue.ra_deg, catalogue.dec_deg)
     on_sky = ~np.isnan(signals.ra_deg) & ~np.isnan(catalogue.ra_deg).all()
     nearest = np.full(len(signals), -1)
-    for start in range(0, len(signals), _ROWS_AT_ONCE):
-        rows = slice(start, start + _ROWS_AT_ONCE)
+    for rows in slices(len(signals), _ROWS_AT_ONCE):
         distances = np.where(
             on_sky[rows, None],
             1 - directions[rows] @ pulsar_directions.T,

@@ -8,3 +8,8 @@ def expand_ranges(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np
     lengths = stops - starts
     numbers = np.repeat(np.arange(len(starts)), lengths)
     return numbers, np.arange(len(numbers)) + (stops - np.cumsum(lengths))[numbers]
+
+
+def slices(count: int, size: int) -> list[slice]:
+    """Covers `count` items in pieces, so that work on each stays small and in cache."""
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]

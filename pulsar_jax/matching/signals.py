@@ -34,7 +34,8 @@ class Signals:
             "dec_deg": placed,
         }
         for name, column in columns.items():
-            object.__setattr__(self, name, np.where(usable[name], column, np.nan))
+            is_clean = (usable[name] | np.isnan(column)).all()  # then a survey's column needs no copy
+            object.__setattr__(self, name, column if is_clean else np.where(usable[name], column, np.nan))
 
     def __len__(self) -> int:
         return len(self.period_s)

@@ -8,10 +8,15 @@ _SIDE_IN_RADII = 4
 _UNPLACED, _ALL_PLACED, _FIRST_CELL = range(3)
 
 
-def assign_cells(directions: np.ndarray, radius_deg: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def assign_cells(
+    directions: np.ndarray, radius_deg: float, mixed: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Files each row in several cells, so that a search of one finds all within the radius.
 
     A row with no position finds every row, and every row finds it.
+
+    Args:
+        mixed: whether, in the whole table, only some rows have a position.
 
     Returns:
         The row and the cell of each filing, and the cells that each row must search: (rows, 1 or 2).
@@ -31,8 +36,8 @@ def assign_cells(directions: np.ndarray, radius_deg: float) -> tuple[np.ndarray,
         filings.append((placed[reaches], lowest_cell[reaches] + corner @ place_values))
     searched = np.full((len(directions), 1), _UNPLACED)
     searched[placed, 0] = _FIRST_CELL + own @ place_values
-    if 0 < len(placed) < len(directions):
+    if mixed:
         filings.append((placed, np.full(len(placed), _ALL_PLACED)))
         searched = np.column_stack([searched, np.where(unplaced, _ALL_PLACED, _UNPLACED)])
     rows, cells = map(np.concatenate, zip(*filings, strict=True))
-    return rows, cells, searched
+    return rows.astype(np.int32), cells.astype(np.int16), searched.astype(np.int16)

@@ -4,22 +4,30 @@ import dataclasses
 
 import numpy as np
 
-from pulsar_jax.matching import Catalogue, Signals, group_repeats, match_known
-from pulsar_jax.tables.scores import Scores
+from pulsar_jax.matching import Catalogue, Matches, Signals, group_repeats, match_known
+from pulsar_jax.matching.inheritance import pass_through_groups
+from pulsar_jax.tables.scores import Scores, constant_column
 
 
 def mark(scores: Scores, catalogue: Catalogue | None) -> Scores:
-    """Groups are made afresh. Without a catalogue, the known pulsars stay as they were marked."""
+    """Groups, and the marks that pass through them, are made afresh.
+
+    Without a catalogue, the table's own direct matches and its `catalogue` column stay.
+    """
     signals = Signals(scores.period_ms / 1e3, scores.dm, scores.ra_deg, scores.dec_deg)
     groups = group_repeats(signals, scores.log_odds())
-    scores = dataclasses.replace(scores, group=np.where(groups, groups, np.nan))
     if catalogue is None:
-        return scores
-    known = match_known(signals, catalogue)
+        direct = Matches(scores.known_pulsar, scores.known_harmonic, scores.known_basis)
+        source = scores.catalogue
+    else:
+        direct = match_known(signals, catalogue)
+        source = constant_column(catalogue.source, len(scores))
+    known = pass_through_groups(direct, signals, groups, scores.snr)
     return dataclasses.replace(
         scores,
+        group=np.where(groups, groups, np.nan),
         known_pulsar=known.name,
         known_harmonic=known.harmonic,
         known_basis=known.basis,
-        catalogue=np.broadcast_to(np.array(catalogue.source, object), len(scores)),
+        catalogue=source,
     )

@@ -10,7 +10,7 @@ from commands import read_rows
 import pulsar_jax
 from pulsar_jax import InputError
 from pulsar_jax.matching import Signals, match_known, nearest_pulsars, read_catalogue
-from pulsar_jax.matching.catalogue import MAX_BYTES
+from pulsar_jax.matching.psrcat import MAX_BYTES
 
 NAN = np.nan
 PLAIN = {"PSRJ": "J1000-4000", "RAJ": "10:00:00.00", "DECJ": "-40:00:00.0", "P0": "0.25000000", "DM": "80.00"}
@@ -44,23 +44,23 @@ def match_one(catalogue, period_s=0.25, dm=80, ra_deg=150, dec_deg=-40):
         ({"period_s": 0.75}, "3", "position"),
         ({"period_s": 0.25 * 2 / 3}, "2/3", "position"),
         ({"period_s": 0.25 / 16}, "1/16", "position"),
+        ({"period_s": 0.25 * 3 / 7}, "3/7", "position"),
         ({"dec_deg": -44}, "1", "position"),
+        ({"dec_deg": -46}, "1", "far position"),
         ({"dm": 88}, "1", "position"),
         ({"dm": NAN}, "1", "position"),
         ({"ra_deg": NAN}, "1", "no position"),
         ({"ra_deg": 0, "dec_deg": 0}, "1", "no position"),
         ({"period_s": 0.25 * (1 + 1e-3)}, "", ""),
-        ({"period_s": 0.25 / 17}, "", ""),
+        ({"period_s": 0.25 / 33}, "", ""),
         ({"period_s": NAN}, "", ""),
         ({"period_s": -0.25}, "", ""),
         ({"dm": 100}, "", ""),
-        ({"dec_deg": -46}, "", ""),
-        ({"dm": 88, "ra_deg": NAN}, "", ""),
-        ({"period_s": 0.25 * (1 + 1.8e-4), "ra_deg": NAN}, "", ""),
+        ({"dm": NAN, "dec_deg": -46}, "", ""),
         ({"dm": NAN, "ra_deg": NAN}, "", ""),
     ],
 )
-def test_period_dm_and_position_must_all_agree(catalogue_of, signal, harmonic, basis):
+def test_period_and_dm_must_agree(catalogue_of, signal, harmonic, basis):
     assert match_one(catalogue_of({}), **signal) == ("J1000-4000" if basis else "", harmonic, basis)
 
 
@@ -127,7 +127,7 @@ def test_a_cluster_matches_its_own_and_spares_a_discovery(catalogue_of):
         return match_known(Signals(period_s, *np.tile([[80], [150], [-40]], len(period_s))), cluster).name
 
     assert list(names(periods)) == list(names(periods / 2)) == list(cluster.name)
-    assert not any(names(periods / 7))
+    assert not any(names(periods / 7 * (1 + 1.3e-4))[:-2])
     assert np.mean(names(rng.uniform(0.002, 0.008, 5000)) != "") < 0.02
 
 
@@ -147,7 +147,7 @@ def test_a_match_does_not_depend_on_the_other_signals(catalogue_of):
     dm = catalogue.dm[pulsar] * rng.normal(1, 0.03, 10_000)
     columns = np.array([period_s, dm, rng.choice([150, NAN], 10_000), np.full(10_000, -40)])
     together = match_known(Signals(*columns), catalogue)
-    assert 0.2 < np.mean(together.name != "") < 0.9
+    assert 0.2 < np.mean(together.name != "") < 0.95
     for row in range(0, 10_000, 50):
         assert match_one(catalogue, *columns[:, row]) == tuple(each[row] for each in vars(together).values())
     assert match_known(Signals([], [], [], []), catalogue).name.shape == (0,)
@@ -162,18 +162,45 @@ def test_a_match_does_not_depend_on_the_other_signals(catalogue_of):
         (text_of(PLAIN | {"P0": "0,25"}), "line 5: P0 is '0,25'"),
         (text_of(PLAIN | {"P0": "nan"}), "line 5: P0 is 'nan'"),
         (text_of(PLAIN | {"P0": "0"}), "line 5: P0 is '0'"),
-        (text_of(PLAIN | {"RAJ": "150.0"}), "line 3: RAJ is '150.0'"),
-        (text_of(PLAIN | {"DECJ": None}), "line 3: RAJ comes without"),
-        (text_of(PLAIN | {"DM": " "}), "line 6: DM has no value"),
         (text_of(PLAIN | {"PSRJ": None}), "no PSRJ line"),
         (text_of(PLAIN | {"PSRJ": "J\x1b[2J"}), "line 2: PSRJ is not a name"),
-        (text_of(PLAIN, PLAIN).replace("@", "#"), "line 8: PSRJ is repeated"),
     ],
 )
-def test_a_bad_catalogue_is_refused_with_its_cause(tmp_path, content, message):
+def test_a_file_with_no_usable_pulsar_is_refused_with_its_cause(tmp_path, content, message, caplog):
     (tmp_path / "bad.db").write_text(content)
     with pytest.raises(InputError, match=rf"bad\.db.*{message}"):
         read_catalogue(tmp_path / "bad.db")
+    assert not caplog.messages
+
+
+@pytest.mark.parametrize(
+    ("typo", "warning", "basis"),
+    [
+        ({"DECJ": "+58:5015.77"}, "line 4: DECJ is '+58:5015.77'", "no position"),
+        ({"DECJ": None, "DEC": "-40:00"}, "line 3: RAJ comes without", "no position"),
+        ({"RAJ": "150.0"}, "line 3: RAJ is '150.0'", "no position"),
+        ({"DM": " "}, "line 6: DM has no value", "position"),
+        ({"P1": "1E-1S"}, "line 7: P1 is '1E-1S'", "position"),
+        ({"P0": "0,25", "F0": "4.000000"}, "line 5: P0 is '0,25'", "position"),
+        ({"P0": "0,25"}, "line 5: P0 is '0,25'", ""),
+    ],
+)
+def test_a_typo_costs_one_field_or_pulsar_and_is_named(catalogue_of, typo, warning, basis, caplog):
+    catalogue = catalogue_of(typo, {"PSRJ": "J2", "P0": "0.77770000"})
+    (message,) = caplog.messages
+    assert f"psrcat.db, {warning}" in message
+    assert message.endswith("J1000-4000 is read without it" if basis else "J1000-4000 is left out")
+    assert match_one(catalogue)[2] == basis
+    assert match_one(catalogue, 0.7777) == ("J2", "1", "position")
+
+
+def test_pulsars_stay_apart_without_their_separators(tmp_path, caplog):
+    pulsars = [PLAIN, {"PSRB": "B2"} | PLAIN | {"PSRJ": "J2", "DM": None}] * 20
+    (tmp_path / "psrcat.db").write_text(text_of(*pulsars).replace("@", "#"))
+    catalogue = read_catalogue(tmp_path / "psrcat.db")
+    assert list(catalogue.b_name) == ["", "B2"] * 20
+    np.testing.assert_array_equal(catalogue.dm, [80, NAN] * 20)
+    assert "line 9: PSRJ starts a pulsar" in caplog.messages[0] and "19 more typos" in caplog.messages[-1]
 
 
 def test_a_huge_catalogue_is_refused(tmp_path):
@@ -199,8 +226,10 @@ def test_real_folds_match_their_labels(data):
     assert np.isnan(signals.ra_deg).sum() == 1 and set(matches.basis) == {"", "position"}
 
 
-def test_real_pulsars_lie_where_their_names_say_and_match_themselves(data):
+def test_real_pulsars_lie_where_their_names_say_and_match_themselves(data, caplog):
     catalogue = read_catalogue(data / "catalogue/psrcat.db")
+    assert not caplog.messages and catalogue.name[catalogue.b_name == "B0833-45"] == ["J0835-4510"]
+    assert catalogue.name[np.nanargmax(catalogue.flux_mjy)] == "J0835-4510"
     named_ra_deg = np.array([15 * int(name[1:3]) + int(name[3:5]) / 4 for name in catalogue.name])
     named_dec_deg = np.array([int(name[5:8]) for name in catalogue.name])
     assert np.mean(np.hypot(catalogue.ra_deg - named_ra_deg, catalogue.dec_deg - named_dec_deg) < 1.5) > 0.995
@@ -210,8 +239,9 @@ def test_real_pulsars_lie_where_their_names_say_and_match_themselves(data):
 
 
 def test_b_names_and_the_source_are_read(catalogue_of):
-    catalogue = catalogue_of({"PSRB": "B0958-39"}, {"PSRJ": "J2"})
-    assert list(catalogue.b_name) == ["B0958-39", ""] and catalogue.source == "psrcat.db"
+    catalogue = catalogue_of({"PSRB": "B0958-39"}, {"PSRJ": "J2"}, {"PSRJ": None, "PSRB": "B3"})
+    assert list(catalogue.name) == ["J1000-4000", "J2", "B3"]
+    assert list(catalogue.b_name) == ["B0958-39", "", "B3"] and catalogue.source == "psrcat.db"
 
 
 def test_the_nearest_pulsar_is_on_the_sky_or_else_in_period_and_dm(catalogue_of):

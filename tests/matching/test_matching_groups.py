@@ -28,6 +28,8 @@ def unrelated(count, rng):
         ((0.3 * (1 + 2e-4), 52, 101, 21), True),
         ((0.1, 50, 100.2, 20), True),
         ((0.45, 50, 100, 20), True),
+        ((0.3 * 3 / 7, 51, 100, 20), True),
+        ((0.3 * 3 / 7, 56, 100, 20), False),
         ((0.3, 50, NAN, NAN), True),
         ((0.3, 50, 0, 0), True),
         ((0.3 * (1 + 1e-3), 50, 100, 20), False),
@@ -87,6 +89,27 @@ def test_a_mains_line_is_one_group_all_over_the_sky_and_swallows_nothing_else():
     assert line > 0 and line not in found[:2000]
 
 
+def test_a_dispersed_harmonic_does_not_join_the_mains():
+    harmonic, mains = (
+        (0.0999141, 105.5, NAN, NAN),
+        [(0.0199821, 111.6, NAN, NAN), (0.0099916, 108.0, NAN, NAN)],
+    )
+    assert grouped(harmonic, *mains) == [0, 1, 1]
+    assert grouped(*mains, harmonic) == [1, 1, 0]
+    assert grouped((0.1, 0, NAN, NAN), (0.02, 0, NAN, NAN)) == [1, 1]
+
+
+def test_poor_signals_of_a_large_survey_still_find_their_repeats():
+    rng = np.random.default_rng(4)
+    columns = unrelated(70_000, rng)
+    columns[2:] = rng.uniform((0, -60), (360, 60), (70_000, 2)).T
+    columns[:, -1000:] = columns[:, -2000:-1000] * [[1 + 1e-5], [1], [1], [1]]
+    columns[0, -500:] /= 2
+    found = group_repeats(Signals(*columns), -np.arange(70_000))
+    assert np.mean((found[-1000:] > 0) & (found[-1000:] == found[-2000:-1000])) > 0.98
+    assert np.mean(found[:-2000] > 0) < 0.01
+
+
 def test_copies_share_a_group():
     rng = np.random.default_rng(3)
     originals = np.arange(100_000) % 70
@@ -107,8 +130,8 @@ def test_members_agree_with_their_leader_whatever_the_order_or_batch(seed, monke
         leader, *members = sorted(np.flatnonzero(found == group), key=lambda row: -rank[row])
         assert members
         for ratio in columns[0, members] / columns[0, leader]:
-            assert ratio == pytest.approx(float(Fraction(ratio).limit_denominator(16)), rel=4e-3)
+            assert ratio == pytest.approx(float(Fraction(ratio).limit_denominator(32)), rel=4e-3)
 
     order = rng.permutation(1500)
-    monkeypatch.setattr(groups, "_LEADERS_AT_ONCE", 1)
+    monkeypatch.setattr(groups, "_TRIES_AT_ONCE", 1)
     np.testing.assert_array_equal(group_repeats(Signals(*columns[:, order]), rank[order]), found[order])

@@ -1,0 +1,110 @@
+"""Which signals a group's leader may claim.
+
+In a large survey something agrees with everything, so a leader's period windows narrow with the number
+of better signals around it, and it tries fewer ratios. That limits both chance members and the work.
+"""
+
+import dataclasses
+
+import numpy as np
+
+from pulsar_jax.matching import sky
+from pulsar_jax.matching.harmonics import HARMONICS, LOG_HARMONICS, TRIALS
+from pulsar_jax.matching.period_index import MAX_SEPARATION_DEG, PeriodIndex, key_of
+from pulsar_jax.matching.ranges import expand_ranges, slices
+from pulsar_jax.matching.tolerances import DM_BANDS, dm_band, dm_error, period_error_between_folds
+
+_MAX_CHANCE = 0.001
+_LOG_PERIOD_RANGE = 5.0  # that a search's candidates mostly fill
+_WIDEST_REACH = _MAX_CHANCE * _LOG_PERIOD_RANGE / 2
+_LEAST_USEFUL_REACH = 2e-5
+_BEST_SIGNALS = 2**14  # which try every ratio
+_SIMPLE_RATIOS = sum(ratio.numerator * ratio.denominator <= 16 for ratio in HARMONICS)
+# A rarer ratio must agree more closely in DM, which pays for a wider window in period.
+_DM_TIGHTENING = np.where(np.arange(len(HARMONICS)) < _SIMPLE_RATIOS, 1, 4)
+_MAINS_HZ, _MAINS_HARMONICS, _MAINS_WANDER = (50, 60), 8, 0.002
+_AT_ONCE = 2**18
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Windows:
+    """Ranges of `Neighbours.filed` that agree with a leader in period, best leader first."""
+
+    leader: np.ndarray
+    harmonic: np.ndarray
+    start: np.ndarray
+    stop: np.ndarray
+
+
+class Neighbours:
+    """Signals are numbered from the best. `tries` is how many ratios each one tries as a leader."""
+
+    def __init__(self, index: PeriodIndex) -> None:
+        self._index = index
+        self.filed, self._filed_keys = index.filed, index.keys[:-1]
+        self._rivals = _count_rivals(index)
+        useful = _WIDEST_REACH / _LEAST_USEFUL_REACH / self._rivals.min(axis=1)
+        self.tries = np.clip(useful, 1, _SIMPLE_RATIOS).astype(np.uint8)
+        self.tries[index.filed[index.in_line[:-1]]] = _SIMPLE_RATIOS
+        self.tries[:_BEST_SIGNALS] = len(HARMONICS)
+
+    def keep_only(self, free: np.ndarray) -> None:
+        """Drops the signals that can no longer be claimed from `filed`. Windows keep their widths."""
+        kept = free[self.filed]
+        self.filed, self._filed_keys = self.filed[kept], self._filed_keys[kept]
+
+    def windows(self, leaders: np.ndarray) -> Windows:
+        index, cells = self._index, self._index.searched.shape[1]
+        which, attempt = expand_ranges(np.zeros(len(leaders), int), cells * self.tries[leaders].astype(int))
+        leader, harmonic, cell = leaders[which], attempt // cells, attempt % cells
+        log_period, log_ratio = index.log_period[leader], LOG_HARMONICS[harmonic]
+        centres = key_of(index.searched[leader, cell], log_period + log_ratio)
+        full = period_error_between_folds(np.exp(log_period + np.minimum(log_ratio, 0)))
+        affordable = (_WIDEST_REACH * _DM_TIGHTENING / TRIALS)[harmonic] / self._rivals[leader, cell]
+        # Searching in the index's own order keeps it in cache.
+        order, above = np.argsort(centres), np.empty(len(centres), int)
+        above[order] = np.searchsorted(index.keys, centres[order])
+        gap_above, gap_below = index.keys[above] - centres, np.abs(centres - index.keys[above - 1])
+        # A line is no accident, however poorly its signals rank.
+        on_line = index.in_line[above - (gap_below < gap_above)] & (harmonic < _SIMPLE_RATIOS)
+        reach = np.where(on_line, full, np.minimum(full, affordable))
+        # At a ratio of 1 the nearest key is the leader's own.
+        is_itself = (gap_above == 0) & (harmonic == 0) & (cell == 0)
+        gap_above[is_itself] = index.keys[above[is_itself] + 1] - centres[is_itself]
+        occupied = np.flatnonzero(np.minimum(gap_above, gap_below) <= reach)
+        centres, reach = centres[occupied], reach[occupied]
+        starts = np.searchsorted(self._filed_keys, centres - reach)
+        stops = np.searchsorted(self._filed_keys, centres + reach, "right")
+        return Windows(leader[occupied], harmonic[occupied], starts, stops)
+
+    def agree(self, leader: np.ndarray, member: np.ndarray, harmonic: np.ndarray) -> np.ndarray:
+        """In all but period. An unknown DM agrees only with another."""
+        index = self._index
+        dm, member_dm = index.dm[leader], index.dm[member]
+        periods_s = np.exp(index.log_period[leader]), np.exp(index.log_period[member])
+        longer_s, shorter_s = np.maximum(*periods_s), np.minimum(*periods_s)
+        allowed = dm_error(dm, longer_s) / _DM_TIGHTENING[harmonic]
+        agrees = (np.abs(dm - member_dm) <= allowed) | (np.isnan(dm) & np.isnan(member_dm))
+        at = np.flatnonzero(agrees)
+        separation = sky.separation_deg(index.directions(leader[at]), index.directions(member[at]))
+        # The mains turns up at every DM, so it would pass for a harmonic of many a pulsar.
+        only_one_is_mains = _is_mains(shorter_s[at]) & ~_is_mains(longer_s[at]) & (harmonic[at] > 0)
+        agrees[at] = ~(separation > MAX_SEPARATION_DEG) & ~(only_one_is_mains & (dm[at] > 0))
+        return agrees
+
+
+def _count_rivals(index: PeriodIndex) -> np.ndarray:
+    """About how many signals of a like DM, and at least as good, search each of a signal's cells."""
+    count = len(index.dm)
+    crowds = index.searched.astype(np.int32) * DM_BANDS
+    for part in slices(count, _AT_ONCE):
+        crowds[part] += dm_band(index.dm[part])[:, None]
+    others = (np.bincount(crowds.ravel()) - 1).astype(np.float32)
+    share_as_good = np.arange(count, dtype=np.float32)[:, None] / count
+    return 1 + others[crowds] * share_as_good
+
+
+def _is_mains(period_s: np.ndarray) -> np.ndarray:
+    multiples = 1 / np.outer(_MAINS_HZ, period_s)
+    nearest = np.clip(np.round(multiples), 1, _MAINS_HARMONICS)
+    return (np.abs(multiples / nearest - 1) <= _MAINS_WANDER).any(axis=0)
