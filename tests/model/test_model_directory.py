@@ -1,11 +1,15 @@
 """A damaged model directory gives one line, and never a score."""
 
+import asyncio
 import json
 import shutil
 
+import numpy as np
+import orbax.checkpoint as ocp
 import pytest
-from commands import run, run_process
+from commands import run
 
+import pulsar_jax
 from pulsar_jax.model.metadata import find_model
 
 
@@ -43,8 +47,25 @@ def test_a_wrong_description_is_one_line(change, directory, survey, tmp_path):
     assert f"{directory}/model.json is damaged" in line
 
 
-def test_damaged_weights_leave_no_read_running(directory, survey, tmp_path):
+def test_damaged_weights_are_one_line(directory, survey, tmp_path):
     largest = max(directory.rglob("d/*"), key=lambda path: path.stat().st_size)
     largest.write_bytes(bytes(2000) + largest.read_bytes()[2000:-2000])
-    (line,) = run_process("score", survey, f"--model={directory}", status=1, cwd=tmp_path).stderr.splitlines()
+    (line,) = run("score", survey, f"--model={directory}", status=1, cwd=tmp_path).stderr.splitlines()
     assert "is damaged" in line
+
+
+def test_one_damaged_array_leaves_no_read_running(monkeypatch):
+    started, finished = [], []
+
+    async def read(handler, infos, args):
+        started.append(infos)
+        if len(started) == 1:
+            raise ValueError("a bad checksum")
+        await asyncio.sleep(0.05)
+        finished.append(infos)
+        return [np.zeros(1)]
+
+    monkeypatch.setattr(ocp.type_handlers.NumpyHandler, "deserialize", read)
+    with pytest.raises(pulsar_jax.InputError, match="a bad checksum"):
+        pulsar_jax.load_model()
+    assert len(finished) == len(started) - 1 > 0
