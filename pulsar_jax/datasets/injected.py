@@ -30,7 +30,8 @@ def injected_pulsars(
     paths: Sequence[str], count: int, seed: int, recipe: str, needed: Sequence[str]
 ) -> Injected:
     """Up to `count`: a host needs subbands, and a DM at which a pulsar could lie."""
-    hosts = numpy_rng(seed, "hosts").permutation(max(count, len(paths)))[:count] if paths else []
+    count = count if paths else 0
+    hosts = numpy_rng(seed, "hosts").permutation(max(count, len(paths)))[:count]
     tasks = in_blocks([(number, paths[host % len(paths)]) for number, host in enumerate(hosts)])
     inject = functools.partial(_inject, seed, recipe, needed)
     pairs = [pair for block in map_in_order(inject, tasks, count > _WORTH_WORKERS) for pair in block]

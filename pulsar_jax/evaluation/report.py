@@ -11,7 +11,6 @@ import numpy as np
 from pulsar_jax.errors import InputError
 from pulsar_jax.evaluation.intervals import intervals
 from pulsar_jax.evaluation.metrics import CONFUSION, TITLES, Outcomes, metrics, threshold_for_recall
-from pulsar_jax.matching import Signals
 from pulsar_jax.runtime.files import write_json
 from pulsar_jax.tables.join import label_values, match_labels
 from pulsar_jax.tables.labels import UNLABELLED, read_labels
@@ -61,9 +60,8 @@ def evaluate_files(
 
 def _sources(scores: Scores, labels: np.ndarray, labelled_names: list[str]) -> np.ndarray:
     """A name from the labels counts for more than a match to the catalogue."""
-    signals = Signals(scores.period_ms / 1e3, scores.dm, scores.ra_deg, scores.dec_deg)
     names = [given or known for given, known in zip(labelled_names, scores.known_pulsar, strict=True)]
-    return source_numbers(signals, labels, names)
+    return source_numbers(scores.signals(), labels, names)
 
 
 def summarise(outcomes: Outcomes) -> dict[str, Any]:

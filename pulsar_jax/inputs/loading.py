@@ -75,6 +75,13 @@ def load_readable(paths: Sequence[str], recipe: str) -> Iterator[tuple[list[str]
             yield [row.path for row in block.readable], block.views
 
 
+def read_candidate(path: str) -> Candidate:
+    """As `formats.read`, for a path from a scores table, which may stand for the SGAN authors' features."""
+    if sgan_arrays.stands_for(path):
+        raise CandidateError("it has only .npy features, which hold no period, DM or axes", path)
+    return formats.read(path)
+
+
 def log_errors(rows: Iterable[Row]) -> None:
     for row in rows:
         if row.error:

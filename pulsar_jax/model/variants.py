@@ -4,11 +4,10 @@ import dataclasses
 import functools
 from collections.abc import Iterator, Sequence
 
-from pulsar_jax import formats
 from pulsar_jax.candidate import Candidate
 from pulsar_jax.errors import CandidateError
 from pulsar_jax.features import Batch, extract_many, require_views, stack_views
-from pulsar_jax.inputs import sgan_arrays
+from pulsar_jax.inputs.loading import read_candidate
 from pulsar_jax.model.twin import steady_twins
 from pulsar_jax.runtime.workers import map_in_order
 
@@ -53,13 +52,6 @@ def load_variants(
     blocks = (sources[start : start + _BLOCK_SIZE] for start in range(0, len(sources), _BLOCK_SIZE))
     load = functools.partial(_load_block, recipe=recipe, needed=needed)
     return map_in_order(load, blocks, parallel=len(sources) >= _WORTH_WORKERS)
-
-
-def read_candidate(path: str) -> Candidate:
-    """As `formats.read`, for a path from a scores table, which may stand for the SGAN authors' features."""
-    if sgan_arrays.stands_for(path):
-        raise CandidateError("it has only .npy features, which hold no period, DM or axes", path)
-    return formats.read(path)
 
 
 def _load_block(sources: Sequence[str | Candidate], recipe: str, needed: Sequence[str]) -> VariantBlock:

@@ -10,8 +10,7 @@ import numpy as np
 
 from pulsar_jax.errors import CandidateError
 from pulsar_jax.features.snr import best_boxcar
-from pulsar_jax.inputs.loading import in_blocks
-from pulsar_jax.model.variants import read_candidate
+from pulsar_jax.inputs.loading import in_blocks, read_candidate
 from pulsar_jax.reviewing.label_keys import contrast_of, label_key, loose_label_key
 from pulsar_jax.reviewing.plots import plots_of
 from pulsar_jax.runtime.progress import progress
@@ -95,7 +94,8 @@ def _read_block(entries: Sequence[Entry]) -> Sequence[Entry]:
 
 def _read_into(entry: Entry) -> None:
     candidate = read_candidate(entry.path)
-    entry.plots, period_ms = plots_of(candidate), 1e3 * candidate.period_s
+    entry.plots = plots_of(candidate)
+    period_ms = 1e3 * candidate.period_s
     if abs(entry.period_ms / period_ms - 1) > _SAME_PERIOD:
         entry.problem = (
             f"the file has changed since it was scored, when its period was {entry.period_ms:g} ms"

@@ -18,8 +18,9 @@ from pulsar_jax.reviewing.overview import overview_of
 from pulsar_jax.reviewing.page import describe_survey, is_page, render_page
 from pulsar_jax.reviewing.picking import PICKS, Picked, best_first
 from pulsar_jax.reviewing.reasons import add_reasons
-from pulsar_jax.reviewing.subjects import describe_subjects, printable
+from pulsar_jax.reviewing.subjects import describe_subjects
 from pulsar_jax.runtime.files import atomic_open
+from pulsar_jax.runtime.text import printable
 from pulsar_jax.tables.reading import read_scores
 from pulsar_jax.tables.scores import Scores
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from pulsar_jax.candidate import Candidate
 from pulsar_jax.features.snr import boxcar_heights
-from pulsar_jax.runtime.files import TEXT
+from pulsar_jax.runtime.text import as_bytes
 
 _MEDIAN_DIFFERENCE_PER_SIGMA = 0.6745 * np.sqrt(2)
 
@@ -39,11 +39,6 @@ def contrast_of(candidate: Candidate) -> float:
         sigma = np.sqrt(np.square(differences).mean(axis=1).sum() / 2)
     height = boxcar_heights(centred.sum(axis=0) / scale).max()
     return float(height / sigma) if sigma > 0 else np.nan
-
-
-def as_bytes(text: str) -> bytes:
-    """As a scores file holds it, whatever the locale."""
-    return text.encode(TEXT["encoding"], TEXT["errors"])
 
 
 def digest(data: bytes) -> str:

@@ -13,9 +13,10 @@ import numpy as np
 
 from pulsar_jax.model.explanation import HOW_TO_READ, PART_TITLES
 from pulsar_jax.reviewing.given_labels import DISPUTED_NOTE
-from pulsar_jax.reviewing.label_keys import as_bytes, digest
+from pulsar_jax.reviewing.label_keys import digest
 from pulsar_jax.reviewing.plots import CURVE_STEPS, SHADES
-from pulsar_jax.reviewing.subjects import percent_encoded, printable
+from pulsar_jax.reviewing.subjects import percent_encoded
+from pulsar_jax.runtime.text import as_bytes, printable
 from pulsar_jax.tables.labels import KIND_OF_NUMBER, KIND_OF_WORD, LABEL_COLUMNS
 from pulsar_jax.tables.scores import Scores
 

@@ -10,8 +10,9 @@ import numpy as np
 
 from pulsar_jax.reviewing.entries import Entry
 from pulsar_jax.reviewing.given_labels import GivenLabels
-from pulsar_jax.reviewing.label_keys import as_bytes, loose_label_key
+from pulsar_jax.reviewing.label_keys import loose_label_key
 from pulsar_jax.reviewing.tails import unique_tails
+from pulsar_jax.runtime.text import as_bytes, printable
 from pulsar_jax.tables.labels import Label
 from pulsar_jax.tables.scores import Scores
 
@@ -38,12 +39,6 @@ def describe_subjects(
         "candidates": [_facts(entry) | in_scores(row) for entry, row in zip(entries, rows, strict=True)],
         "carried": [*map(carried, elsewhere), *map(subject, given.by_path, given.by_path.values())],
     }
-
-
-def printable(text: str) -> str:
-    """Spells out line breaks, changes of direction and bytes that are not UTF-8."""
-    text = as_bytes(text).decode(errors="backslashreplace")
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
 def percent_encoded(path: str) -> str:

@@ -11,14 +11,13 @@ from matplotlib.figure import Figure
 
 from pulsar_jax.candidate import Candidate
 from pulsar_jax.errors import CandidateError
-from pulsar_jax.inputs.loading import in_blocks, load_blocks
+from pulsar_jax.inputs.loading import in_blocks, load_blocks, read_candidate
 from pulsar_jax.matching import Catalogue, read_catalogue
 from pulsar_jax.model.metadata import find_model
 from pulsar_jax.model.table_rows import explain_rows
-from pulsar_jax.model.variants import read_candidate
-from pulsar_jax.reviewing.subjects import printable
 from pulsar_jax.runtime import devices
 from pulsar_jax.runtime.progress import progress
+from pulsar_jax.runtime.text import printable
 from pulsar_jax.scoring.updating import highest_group, keep_group_numbers
 from pulsar_jax.shortlisting.notes import known_notes, repeat_notes
 from pulsar_jax.shortlisting.numbers import counted, facts_of

@@ -7,7 +7,7 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.font_manager import findfont, get_font
 
-from pulsar_jax.reviewing.subjects import printable
+from pulsar_jax.runtime.text import printable
 
 INK, MUTED, BLUE, RED = "#1a1a1a", "#5c6670", "#1f5fa8", "#b3400f"
 FONT = "DejaVu Sans"  # which comes with Matplotlib

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from pulsar_jax.matching import Catalogue, Signals, nearest_pulsars, sky
+from pulsar_jax.matching import Catalogue, nearest_pulsars, sky
 from pulsar_jax.shortlisting.lettering import shortened
 from pulsar_jax.shortlisting.numbers import counted, spell, spell_angle, spell_score
 from pulsar_jax.tables.scores import Scores
@@ -38,7 +38,7 @@ def repeat_notes(scores: Scores, row: int, others: np.ndarray) -> list[str]:
 
 def _sky_span(group: Scores) -> str:
     """The first row is the page's own."""
-    signals = _signals(group)
+    signals = group.signals()
     is_placed = ~np.isnan(signals.ra_deg)
     if not is_placed.any():
         return "None has a sky position."
@@ -72,7 +72,7 @@ def _match(listed: Scores, row: int, unchecked: str) -> str:
 
 
 def _nearest(listed: Scores, catalogue: Catalogue) -> Iterator[list[str]]:
-    nearest = nearest_pulsars(_signals(listed), catalogue)
+    nearest = nearest_pulsars(listed.signals(), catalogue)
     for row, pulsar in enumerate(nearest.row):
         if pulsar < 0:
             yield []
@@ -92,7 +92,3 @@ def _nearest(listed: Scores, catalogue: Catalogue) -> Iterator[list[str]]:
             numbers,
             f"This period is {spell(listed.period_ms[row] / period_ms, '#.5g')} times that.",
         ]
-
-
-def _signals(scores: Scores) -> Signals:
-    return Signals(scores.period_ms / 1e3, scores.dm, scores.ra_deg, scores.dec_deg)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pulsar_jax.inputs.loading import Row
+from pulsar_jax.matching import Signals
 from pulsar_jax.tables.cells import rounded
 
 _ROWS_AT_ONCE = 2**14
@@ -91,6 +92,9 @@ class Scores:
     @property
     def scored(self) -> np.ndarray:
         return ~np.isnan(self.score)
+
+    def signals(self) -> Signals:
+        return Signals(self.period_ms / 1e3, self.dm, self.ra_deg, self.dec_deg)
 
     def log_odds(self) -> np.ndarray:
         """What to rank by: the logit, or the score's own in a layout that has none."""
