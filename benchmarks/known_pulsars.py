@@ -9,12 +9,14 @@ from helpers.timing import parser_for, save_results
 from pulsar_jax import score_table
 from pulsar_jax.matching import Catalogue, read_catalogue
 from pulsar_jax.matching.ranges import slices
+from pulsar_jax.runtime import memory
 from pulsar_jax.tables.marking import mark
 from pulsar_jax.tables.scores import Scores
 
 TRIALS = 20
 FOLDS = 10
-NEW_PER_TABLE = 40
+NEW_PER_TABLE = 50
+UNMARKED_MEMBER = "unmarked member"
 DISCOVERY_SNR, DISCOVERY_HARMONICS = 15, (1, 2, 3, 4)
 
 
@@ -65,22 +67,28 @@ def bases_among(new: Scores, others: Scores, catalogue: Catalogue, per_table: in
     """`known_basis` of new sources, each in a table with its harmonics, a few more new ones and the others.
 
     Each harmonic is one more chance of a false mark. Direct matches do not depend on the table,
-    so they are made once.
+    so they are made once. An unmarked source whose group a known pulsar leads gets "unmarked member".
     """
     others = mark(others, catalogue)
     harmonics = [mark(at_harmonic(new, number), catalogue) for number in DISCOVERY_HARMONICS]
     bases = []
     for rows in slices(len(new), per_table):
         table = Scores.concatenate([*(harmonic.take(rows) for harmonic in harmonics), others])
-        bases.append(mark(table, None).known_basis[: rows.stop - rows.start])
+        table = mark(table, None)
+        by_rank = np.argsort(-table.logit)
+        leaders = by_rank[np.unique(table.group[by_rank], return_index=True)[1]]
+        known_groups = table.group[leaders[table.known_pulsar[leaders] != ""]]
+        is_member = np.isin(table.group, known_groups) & (table.known_pulsar == "")
+        bases.append(np.where(is_member, UNMARKED_MEMBER, table.known_basis)[: rows.stop - rows.start])
     return np.concatenate(bases)
 
 
 def chance(bases: np.ndarray) -> dict[str, float]:
     return {
         "trials": len(bases),
-        "percent": round(100 * float(np.mean(bases != "")), 2),
+        "percent": round(100 * float(np.mean((bases != "") & (bases != UNMARKED_MEMBER))), 2),
         "through a group": round(100 * float(np.mean(bases == "group")), 2),
+        UNMARKED_MEMBER: round(100 * float(np.mean(bases == UNMARKED_MEMBER)), 2),
     }
 
 
@@ -165,6 +173,7 @@ def grouping_purity(groups: np.ndarray, truth: np.ndarray) -> dict[str, int]:
 
 def main() -> None:
     flags = parser_for(__file__, __doc__).parse_args()
+    memory.keep_all_blocks()
     real_set = load_real_set()
     catalogue = read_catalogue(real_set.root / "catalogue/psrcat.db")
     real, truth = scores_of(real_set.paths), real_set.column("pulsar").astype(object)

@@ -23,7 +23,7 @@ _SIMPLE_RATIOS = sum(ratio.numerator * ratio.denominator <= 16 for ratio in HARM
 # A rarer ratio must agree more closely in DM, which pays for a wider window in period.
 _DM_TIGHTENING = np.where(np.arange(len(HARMONICS)) < _SIMPLE_RATIOS, 1, 4)
 _MAINS_HZ, _MAINS_HARMONICS, _MAINS_WANDER = (50, 60), 8, 0.002
-_AT_ONCE = 2**18
+_AT_ONCE, _RUN = 2**18, 1024
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -57,13 +57,14 @@ class Neighbours:
         index, cells = self._index, self._index.searched.shape[1]
         which, attempt = expand_ranges(np.zeros(len(leaders), int), cells * self.tries[leaders].astype(int))
         leader, harmonic, cell = leaders[which], attempt // cells, attempt % cells
-        log_period, log_ratio = index.log_period[leader], LOG_HARMONICS[harmonic]
-        centres = key_of(index.searched[leader, cell], log_period + log_ratio)
-        full = period_error_between_folds(np.exp(log_period + np.minimum(log_ratio, 0)))
-        affordable = (_WIDEST_REACH * _DM_TIGHTENING / TRIALS)[harmonic] / self._rivals[leader, cell]
+        centres = key_of(index.searched[leader, cell], index.log_period[leader] + LOG_HARMONICS[harmonic])
         # Searching in the index's own order keeps it in cache.
-        order, above = np.argsort(centres), np.empty(len(centres), int)
-        above[order] = np.searchsorted(index.keys, centres[order])
+        order = np.argsort(centres)
+        leader, harmonic, cell, centres = leader[order], harmonic[order], cell[order], centres[order]
+        shorter_s = np.exp(index.log_period[leader] + np.minimum(LOG_HARMONICS, 0)[harmonic])
+        full = period_error_between_folds(shorter_s)
+        affordable = (_WIDEST_REACH * _DM_TIGHTENING / TRIALS)[harmonic] / self._rivals[leader, cell]
+        above = _search_in_order(index.keys, centres)
         gap_above, gap_below = index.keys[above] - centres, np.abs(centres - index.keys[above - 1])
         # A line is no accident, however poorly its signals rank.
         on_line = index.in_line[above - (gap_below < gap_above)] & (harmonic < _SIMPLE_RATIOS)
@@ -73,9 +74,10 @@ class Neighbours:
         gap_above[is_itself] = index.keys[above[is_itself] + 1] - centres[is_itself]
         occupied = np.flatnonzero(np.minimum(gap_above, gap_below) <= reach)
         centres, reach = centres[occupied], reach[occupied]
-        starts = np.searchsorted(self._filed_keys, centres - reach)
-        stops = np.searchsorted(self._filed_keys, centres + reach, "right")
-        return Windows(leader[occupied], harmonic[occupied], starts, stops)
+        starts = _search_in_order(self._filed_keys, centres - reach)
+        stops = _search_in_order(self._filed_keys, centres + reach)
+        order = np.argsort(leader[occupied])
+        return Windows(leader[occupied[order]], harmonic[occupied[order]], starts[order], stops[order])
 
     def agree(self, leader: np.ndarray, member: np.ndarray, harmonic: np.ndarray) -> np.ndarray:
         """In all but period. An unknown DM agrees only with another."""
@@ -93,6 +95,15 @@ class Neighbours:
         return agrees
 
 
+def _search_in_order(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """np.searchsorted, for values that are nearly sorted: each run of them needs few of the keys."""
+    found = np.empty(len(values), int)
+    for part in slices(len(values), _RUN):
+        first, last = np.searchsorted(keys, (values[part].min(), values[part].max()))
+        found[part] = first + np.searchsorted(keys[first:last], values[part])
+    return found
+
+
 def _count_rivals(index: PeriodIndex) -> np.ndarray:
     """About how many signals of a like DM, and at least as good, search each of a signal's cells."""
     count = len(index.dm)
@@ -107,4 +118,4 @@ def _count_rivals(index: PeriodIndex) -> np.ndarray:
 def _is_mains(period_s: np.ndarray) -> np.ndarray:
     multiples = 1 / np.outer(_MAINS_HZ, period_s)
     nearest = np.clip(np.round(multiples), 1, _MAINS_HARMONICS)
-    return (np.abs(multiples / nearest - 1) <= _MAINS_WANDER).any(axis=0)
+    return np.abs(multiples / nearest - 1).min(axis=0) <= _MAINS_WANDER

@@ -13,10 +13,11 @@ MAX_LOG_PERIOD = 25
 _TERRESTRIAL_DM = 2.0
 _CELL_STRIDE = 64.0  # over twice MAX_LOG_PERIOD and a harmonic, so that one cell's keys never reach the next
 _LINE_SIGNALS, _LINE_SURROUNDINGS = 10, 10
+_MAX_CELLS = 2**13
 _AT_ONCE = 2**16
 
 
-def key_of(cells: np.ndarray, log_periods: np.ndarray) -> np.ndarray:
+def key_of(cells: np.ndarray | int, log_periods: np.ndarray) -> np.ndarray:
     return cells * _CELL_STRIDE + log_periods
 
 
@@ -41,7 +42,7 @@ class PeriodIndex:
         self.filed, cell_ends = self._file()
         self.keys = np.full(len(self.filed) + 1, np.inf)
         self.in_line = np.zeros(len(self.keys), bool)
-        for cell in np.flatnonzero(np.diff(cell_ends, prepend=0)):
+        for cell in np.flatnonzero(np.diff(cell_ends, prepend=0)).tolist():
             self._sort_cell(cell, slice(cell_ends[cell - 1] if cell else 0, cell_ends[cell]))
 
     def directions(self, numbers: np.ndarray | slice) -> np.ndarray:
@@ -53,7 +54,7 @@ class PeriodIndex:
 
     def _file(self) -> tuple[np.ndarray, np.ndarray]:
         """Signals in order of cell, and where each cell ends. A counting sort needs no second copy."""
-        parts, sizes = [], np.zeros(2**15, int)
+        parts, sizes = [], np.zeros(_MAX_CELLS, int)
         for part in slices(len(self.dm), _AT_ONCE):
             numbers, cells, self.searched[part] = assign_cells(
                 self.directions(part), MAX_SEPARATION_DEG, self._mixed
@@ -67,7 +68,7 @@ class PeriodIndex:
             ends[used] += counts
         return filed, ends
 
-    def _sort_cell(self, cell: np.ndarray, filings: slice) -> None:
+    def _sort_cell(self, cell: int, filings: slice) -> None:
         log_periods = self.log_period[self.filed[filings]]
         order = np.argsort(log_periods)
         log_periods = log_periods[order]
