@@ -5,6 +5,14 @@ import pytest
 from commands import run
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """Some tests log file names that are not UTF-8, which a parallel run cannot send back as they are."""
+    report = yield
+    report.sections = [(title, text.encode(errors="replace").decode()) for title, text in report.sections]
+    return report
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real candidates and expected values."""
