@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -22,8 +23,13 @@ def data():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _private_compilation_cache(tmp_path_factory):
-    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+def _as_in_a_command(tmp_path_factory):
+    """With a compilation cache of the tests' own, which the workers of a parallel run share."""
+    base = tmp_path_factory.getbasetemp()
+    os.environ["XDG_CACHE_HOME"] = str(
+        (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"
+    )
+    gc.set_threshold(100_000)
 
 
 @pytest.fixture(scope="session")

@@ -32,6 +32,7 @@ def repeats(tmp_path_factory):
 
 def splits_of(repeats, seed=0, split="by_source", rehearse=False, **paths):
     overrides = {"seed": str(seed), "split": split, "simulation.labelled": "40"}
+    overrides |= {"simulation.validation": "0", "simulation.test": "0"}
     given = {"data": [repeats], "labels": [repeats / "labels.csv"]} | paths
     sources = Sources(**{name: list(map(str, each)) for name, each in given.items()})
     return load_splits(sources, load_config("default", overrides).data, (), rehearse)
