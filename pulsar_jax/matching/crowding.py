@@ -1,14 +1,26 @@
 """How many other pulsars a candidate could have met by chance."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from pulsar_jax.matching import sky
 
 CLUSTER_DEG = 0.25
 _CLUSTER_DM_SHARE = 0.05
+_CELLS_PER_E_FOLD = 7
 _RADII_DEG = np.geomspace(CLUSTER_DEG, 32, 22)
 # Distance is weaker evidence than the count suggests: the beam could have had any size.
 _RIVALS_PER_NEIGHBOUR = 80
+
+
+def share_alike(period_s: np.ndarray, dm: np.ndarray) -> np.ndarray:
+    """For each pulsar, the share of all that lie within a factor of about 1.6 in both period and DM."""
+    logs = np.log([period_s, np.fmax(dm, 1)])
+    cells = ((logs - logs.min(axis=1, keepdims=True)) * _CELLS_PER_E_FOLD).astype(int)
+    counts = np.zeros(cells.max(axis=1) + 1)
+    np.add.at(counts, tuple(cells), 1)
+    windows = sliding_window_view(np.pad(counts, _CELLS_PER_E_FOLD // 2), (_CELLS_PER_E_FOLD,) * 2)
+    return windows.sum(axis=(2, 3))[tuple(cells)] / len(period_s)
 
 
 class Crowding:

@@ -11,12 +11,12 @@ import numpy as np
 
 from pulsar_jax.matching import harmonics
 from pulsar_jax.matching.catalogue import Catalogue
-from pulsar_jax.matching.crowding import CLUSTER_DEG, Crowding
+from pulsar_jax.matching.crowding import CLUSTER_DEG, Crowding, share_alike
 from pulsar_jax.matching.pairs import Pairs, agreeing_pairs
 from pulsar_jax.matching.signals import Signals
 from pulsar_jax.matching.tolerances import EARTH_DOPPLER, dm_likelihood, period_likelihood
 
-_MAX_DOUBT = 0.46  # set by the chance rates that benchmarks/known_pulsars.py measures
+_MAX_DOUBT = 0.38  # set by the chance rates that benchmarks/known_pulsars.py measures
 _FAR_DEG = 5.0
 _SIDELOBE_DEG = 3.0
 _PLAIN_DEG = 1.5
@@ -27,6 +27,8 @@ _RIVALS_PER_CLUSTER_MATE = 200
 _WHOLE_SKY_RIVALS = 2800
 _SHARE_BRIGHTER_WITHOUT_FLUX = 0.4
 _RANKS_PER_E_FOLD = 800
+_USUAL_SHARE_ALIKE = 0.1
+_TYPICALITY_RANGE = (0.15, 1.2)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -49,11 +51,16 @@ def match_known(signals: Signals, catalogue: Catalogue) -> Matches:
     matches = Matches(*(np.full(len(signals), "", object) for _ in range(3)))
     crowding = Crowding(catalogue.ra_deg, catalogue.dec_deg, catalogue.dm)
     ranks = _brightness_ranks(catalogue)
+    typicality = np.clip(
+        share_alike(catalogue.period_s, catalogue.dm) / _USUAL_SHARE_ALIKE, *_TYPICALITY_RANGE
+    )
     bases = np.array(["position", "far position", "no position"], object)
     for pairs in agreeing_pairs(signals, catalogue):
         beyond_deg = pairs.separation_deg - catalogue.position_error_deg[pairs.pulsar]
         basis = np.select([beyond_deg <= _FAR_DEG, beyond_deg > _FAR_DEG], [0, 1], 2)
         doubt = _doubt(pairs, catalogue, crowding) * _rarity(pairs, ranks)
+        # New pulsars seldom resemble one of an unusual period and DM.
+        doubt *= np.where(pairs.harmonic == 0, typicality[pairs.pulsar], 1)
         has_dm_or_position = ~np.isnan(pairs.dm_offset) | (basis == 0)
         plain = _is_plain(pairs, beyond_deg)
         kept = np.flatnonzero(plain | (has_dm_or_position & (doubt <= _MAX_DOUBT)))

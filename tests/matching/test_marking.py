@@ -89,9 +89,9 @@ def test_marking_again_changes_nothing_in_any_order(catalogue):
     assert len(mark(table.take(slice(0)), catalogue)) == 0
 
 
-def test_real_harmonics_carry_their_pulsars_name(data, catalogue):
+def test_real_harmonics_and_loose_detections_carry_their_pulsars_name(data, catalogue):
     labels = read_rows(data / "real/labels.csv")
-    labels = [row for row in labels if row["pulsar"] in ("J0809-4753", "J1711-5350")]
+    labels = [row for row in labels if row["pulsar"] in ("J0809-4753", "J1711-5350", "J1947-43")]
     table = pulsar_jax.score_table([data / "real" / row["path"] for row in labels], catalogue=catalogue)
     names = dict(zip(table["path"], table["known_pulsar"], strict=True))
     assert [names[str(data / "real" / row["path"])] for row in labels] == [row["pulsar"] for row in labels]
