@@ -126,11 +126,13 @@ def mock_discoveries(real: Scores, catalogue: Catalogue) -> dict[str, dict[str, 
     }
 
 
-def moved_candidates(real: Scores, truth: np.ndarray, catalogue: Catalogue) -> dict[str, dict[str, float]]:
+def moved_candidates(
+    real: Scores, truth: np.ndarray, discoveries: Scores, catalogue: Catalogue
+) -> dict[str, dict[str, float]]:
     """Real candidates at other periods, beside the real set's pulsars."""
     rng, pulsars = np.random.default_rng(0), real.take(truth != "")
     sources = {
-        "real discoveries": scores_of(load_real_set("discoveries").paths),
+        "real discoveries": discoveries,
         "real non-pulsars": real.take(truth == ""),
     }
     results = {}
@@ -171,6 +173,12 @@ def grouping_purity(groups: np.ndarray, truth: np.ndarray) -> dict[str, int]:
     }
 
 
+def hidden_discoveries(real: Scores, discoveries: Scores) -> dict[str, int]:
+    """Every discovery is a different pulsar, so none should share a group."""
+    groups = mark(Scores.concatenate([discoveries, real]), None).group[: len(discoveries)]
+    return {"discoveries": len(discoveries), "in a group": int(np.count_nonzero(groups > 0))}
+
+
 def main() -> None:
     flags = parser_for(__file__, __doc__).parse_args()
     memory.keep_all_blocks()
@@ -178,14 +186,16 @@ def main() -> None:
     catalogue = read_catalogue(real_set.root / "catalogue/psrcat.db")
     real, truth = scores_of(real_set.paths), real_set.column("pulsar").astype(object)
     marked, arrays = mark(real, catalogue), np.char.endswith(real_set.names, ".npz")
+    discoveries = scores_of(load_real_set("discoveries").paths)
     blind = mark(without_positions(real), catalogue).known_pulsar
     results: dict[str, dict] = {
         ".pfd and .phcx": against_labels(marked.known_pulsar[~arrays], truth[~arrays]),
         ".pfd and .phcx, positions withheld": against_labels(blind[~arrays], truth[~arrays]),
         ".npz, which have no position": against_labels(marked.known_pulsar[arrays], truth[arrays]),
         "grouping": grouping_purity(marked.group, truth),
+        "real discoveries beside the real set": hidden_discoveries(real, discoveries),
         **mock_discoveries(real, catalogue),
-        **moved_candidates(real, truth, catalogue),
+        **moved_candidates(real, truth, discoveries, catalogue),
         **mock_redetections(catalogue),
     }
     for name, figures in results.items():

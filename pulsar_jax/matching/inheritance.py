@@ -11,11 +11,10 @@ from pulsar_jax.matching.crowding import Crowding
 from pulsar_jax.matching.known import Matches
 from pulsar_jax.matching.ranges import expand_ranges, slices
 from pulsar_jax.matching.signals import Signals
-from pulsar_jax.matching.tolerances import EARTH_DOPPLER, dm_likelihood, period_likelihood
+from pulsar_jax.matching.tolerances import dm_likelihood, repeat_likelihood
 
 INHERITED = "group"
 _MAX_DOUBT = 0.025  # set by the chance rates that benchmarks/known_pulsars.py measures
-_PERIOD_ERRORS = (5e-6, 3e-5, 2 * EARTH_DOPPLER)  # in one observation, between two, and between seasons
 _DONORS_PER_GROUP = 8
 _MEMBERS_AT_ONCE = 2**16
 _RATIOS = dict(zip(harmonics.NAMES, harmonics.HARMONICS, strict=True))
@@ -44,11 +43,7 @@ def pass_through_groups(matches: Matches, signals: Signals, groups: np.ndarray, 
         log_ratio = np.log(signals.period_s[member] / signals.period_s[donor])
         ratio = harmonics.nearest_harmonics(log_ratio)
         offset = np.abs(log_ratio - harmonics.LOG_HARMONICS[ratio])
-        doubt = (
-            pulsars.rivals(member, donor)
-            * harmonics.TRIALS[ratio]
-            / period_likelihood(offset, *_PERIOD_ERRORS)
-        )
+        doubt = pulsars.rivals(member, donor) * harmonics.TRIALS[ratio] / repeat_likelihood(offset)
         # Or any harmonic of a discovery that matched by chance would hide the discovery itself.
         is_the_source = (harmonics.LOG_HARMONICS[ratio] > 0) & (snr[member] > snr[donor])
         kept = np.flatnonzero((doubt <= _MAX_DOUBT) & ~is_the_source)

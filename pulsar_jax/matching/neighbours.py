@@ -12,11 +12,20 @@ from pulsar_jax.matching import sky
 from pulsar_jax.matching.harmonics import HARMONICS, LOG_HARMONICS, TRIALS
 from pulsar_jax.matching.period_index import MAX_SEPARATION_DEG, PeriodIndex, key_of
 from pulsar_jax.matching.ranges import expand_ranges, slices
-from pulsar_jax.matching.tolerances import DM_BANDS, dm_band, dm_error, period_error_between_folds
+from pulsar_jax.matching.tolerances import (
+    DM_BANDS,
+    dm_band,
+    dm_error,
+    dm_likelihood,
+    period_error_between_folds,
+    repeat_likelihood,
+)
 
 _MAX_CHANCE = 0.001
 _LOG_PERIOD_RANGE = 5.0  # that a search's candidates mostly fill
 _WIDEST_REACH = _MAX_CHANCE * _LOG_PERIOD_RANGE / 2
+_MAX_DOUBT_UNPLACED, _LEAST_RIVALS = 0.02, 3
+_FEW_DIGITS, _ROUNDING_ERROR = 5, 2e-4
 _LEAST_USEFUL_REACH = 2e-5
 _BEST_SIGNALS = 2**14  # which try every ratio
 _SIMPLE_RATIOS = sum(ratio.numerator * ratio.denominator <= 16 for ratio in HARMONICS)
@@ -90,9 +99,24 @@ class Neighbours:
         at = np.flatnonzero(agrees)
         separation = sky.separation_deg(index.directions(leader[at]), index.directions(member[at]))
         # The mains turns up at every DM, so it would pass for a harmonic of many a pulsar.
-        only_one_is_mains = _is_mains(shorter_s[at]) & ~_is_mains(longer_s[at]) & (harmonic[at] > 0)
-        agrees[at] = ~(separation > MAX_SEPARATION_DEG) & ~(only_one_is_mains & (dm[at] > 0))
+        shorter_is_mains, longer_is_mains = _is_mains(shorter_s[at]), _is_mains(longer_s[at])
+        only_one_is_mains = shorter_is_mains & ~longer_is_mains & (harmonic[at] > 0)
+        is_dispersed = ~index.terrestrial[leader[at]]
+        agrees[at] = ~(separation > MAX_SEPARATION_DEG) & ~(only_one_is_mains & is_dispersed)
+        at = at[np.isnan(separation) & is_dispersed & ~(shorter_is_mains & longer_is_mains)]
+        agrees[at] &= self._doubt(leader[at], member[at], harmonic[at]) <= _MAX_DOUBT_UNPLACED
         return agrees
+
+    def _doubt(self, leader: np.ndarray, member: np.ndarray, harmonic: np.ndarray) -> np.ndarray:
+        """The odds of an accident. With no position, every better signal in the table is a rival."""
+        dm, log_period = self._index.dm, self._index.log_period
+        period_offset = np.abs(log_period[member] - log_period[leader] - LOG_HARMONICS[harmonic])
+        # Periods copied from a list, with few digits, often agree exactly by accident.
+        is_rounded = _has_few_digits(log_period[leader]) | _has_few_digits(log_period[member])
+        period_offset = np.maximum(period_offset, _ROUNDING_ERROR * is_rounded)
+        longer_s = np.exp(np.maximum(log_period[leader], log_period[member]))
+        in_dm = dm_likelihood(np.abs(dm[leader] - dm[member]), dm[leader], longer_s)
+        return (leader + _LEAST_RIVALS) * TRIALS[harmonic] / (repeat_likelihood(period_offset) * in_dm)
 
 
 def _search_in_order(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -113,6 +137,11 @@ def _count_rivals(index: PeriodIndex) -> np.ndarray:
     others = (np.bincount(crowds.ravel()) - 1).astype(np.float32)
     share_as_good = np.arange(count, dtype=np.float32)[:, None] / count
     return 1 + others[crowds] * share_as_good
+
+
+def _has_few_digits(log_period: np.ndarray) -> np.ndarray:
+    leading_digits = 10 ** (log_period / np.log(10) % 1 + _FEW_DIGITS - 1)
+    return np.abs(leading_digits - np.round(leading_digits)) < 1e-6
 
 
 def _is_mains(period_s: np.ndarray) -> np.ndarray:

@@ -36,6 +36,11 @@ def period_likelihood(offset: np.ndarray, *widths: np.ndarray | float) -> np.nda
     return np.mean([_bell(offset, width, 4) for width in widths], axis=0)
 
 
+def repeat_likelihood(period_offset: np.ndarray) -> np.ndarray:
+    """Two folds of a signal are from one observation, from two, or from opposite seasons."""
+    return period_likelihood(period_offset, 5e-6, 3e-5, 2 * EARTH_DOPPLER)
+
+
 def dm_likelihood(
     offset: np.ndarray, dm: np.ndarray, period_s: np.ndarray, error: np.ndarray | float = 0
 ) -> np.ndarray:

@@ -61,8 +61,8 @@ def test_an_inherited_harmonic_is_relative_to_the_pulsar(donor, heir):
 
 
 def test_a_loose_member_inherits_only_where_few_pulsars_could_be_met_by_chance():
-    loose = {"period_ms": 175 * (1 + 1e-4), "dm": 58}
-    others = [{"period_ms": 1.01**n, "dm": 300, "known_pulsar": f"J{n}"} for n in range(2, 200)]
+    loose = {"period_ms": 175 * (1 + 1e-4), "dm": 51}
+    others = [{"period_ms": 1.01**n, "dm": 300, "known_pulsar": f"J{n}"} for n in range(2, 400)]
     alone, crowded = mark(table_of(loose), None), mark(table_of(loose, *others), None)
     assert alone.group[1] == crowded.group[1] == 1
     assert (alone.known_pulsar[1], crowded.known_pulsar[1]) == ("J1", "")

@@ -89,6 +89,22 @@ def test_a_mains_line_is_one_group_all_over_the_sky_and_swallows_nothing_else():
     assert line > 0 and line not in found[:2000]
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "joins"),
+    [
+        ((1.0390123, 44), (1.0390123 / 16, 33.8), False),
+        ((0.887126, 96), (0.4436, 75), False),
+        ((1.002, 155), (0.668, 133), False),
+        ((0.00239, 25.8), (0.00239, 24.2), False),
+        ((0.5472084, 228.4), (1.6415736, 238.1), True),
+    ],
+)
+def test_without_a_position_dms_must_agree_closely(first, second, joins):
+    better = [(0.01 * 1.0173**n, 2000, NAN, NAN) for n in range(20)]
+    assert (grouped(*better, (*first, NAN, NAN), (*second, NAN, NAN))[-1] > 0) == joins
+    assert grouped((*first, 10, 10), (*second, 10, 10)) == [1, 1]
+
+
 def test_a_dispersed_harmonic_does_not_join_the_mains():
     harmonic, mains = (
         (0.0999141, 105.5, NAN, NAN),
