@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import flax.errors
 import jax
 import numpy as np
+from flax.errors import FlaxError
 from numpy.typing import ArrayLike
 
 from pulsar_jax.candidate import Candidate
@@ -45,7 +45,7 @@ def restore_model(directory: Path, metadata: Metadata, dtype: str = "float32") -
     params = checkpoint.restore_params(directory, metadata)
     try:
         return Model(metadata, params, dtype)
-    except (ValueError, TypeError, LookupError, AttributeError, flax.errors.FlaxError) as error:
+    except (ValueError, TypeError, LookupError, AttributeError, FlaxError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(
             f"{directory / FILE_NAME} is damaged: it does not fit its weights: {cause}"

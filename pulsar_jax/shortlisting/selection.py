@@ -33,11 +33,16 @@ class Selection:
 
 
 def select(scores: Scores, min_score: float, count: int, include_known: bool) -> Selection:
-    """A group is known only if its best row is: a discovery's weak harmonic can match by chance."""
+    """A discovery can join a known pulsar's group by chance, and its weak harmonic can match by chance.
+
+    So a group's best row leads it, and if that is known, so does its best row that is not.
+    """
     passed = np.flatnonzero(scores.score >= min_score)
     passed = passed[np.argsort(-scores.log_odds()[passed], kind="stable")]
-    first_of_each = np.unique(scores.group[passed], return_index=True, equal_nan=False)[1]
-    leaders = passed[np.sort(first_of_each)]
+    unmarked = np.flatnonzero(scores.known_pulsar[passed] == "")
+    first_unmarked = unmarked[_first_of_each(scores.group[passed[unmarked]])]
+    first_of_each = np.union1d(_first_of_each(scores.group[passed]), first_unmarked)
+    leaders = passed[first_of_each]
     is_known = (scores.known_pulsar[leaders] != "") & (not include_known)
     wanted = leaders[~is_known]
     repeats = np.delete(passed, first_of_each)
@@ -54,6 +59,10 @@ def select(scores: Scores, min_score: float, count: int, include_known: bool) ->
         loose_repeats=int(is_loose.sum()),
         loosely_known=int(np.isin(scores.known_basis[leaders[is_known]], _LOOSE_BASES).sum()),
     )
+
+
+def _first_of_each(groups: np.ndarray) -> np.ndarray:
+    return np.unique(groups, return_index=True, equal_nan=False)[1]
 
 
 def account_of(selection: Selection, min_score: float) -> list[str]:

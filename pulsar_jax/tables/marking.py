@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from pulsar_jax.matching import Catalogue, Matches, Signals, group_repeats, match_known
+from pulsar_jax.matching import Catalogue, Matches, group_repeats, match_known
 from pulsar_jax.matching.inheritance import pass_through_groups
 from pulsar_jax.tables.scores import Scores, constant_column
 
@@ -14,7 +14,7 @@ def mark(scores: Scores, catalogue: Catalogue | None) -> Scores:
 
     Without a catalogue, the table's own direct matches and its `catalogue` column stay.
     """
-    signals = Signals(scores.period_ms / 1e3, scores.dm, scores.ra_deg, scores.dec_deg)
+    signals = scores.signals()
     groups = group_repeats(signals, scores.log_odds())
     if catalogue is None:
         direct = Matches(scores.known_pulsar, scores.known_harmonic, scores.known_basis)

@@ -13,6 +13,9 @@ from commands import read_rows, run
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.text import Text
 
+from pulsar_jax.shortlisting.selection import select
+from pulsar_jax.tables.scores import Scores
+
 CATALOGUE = """PSRJ J1000-4000
 PSRB B0958-39
 RAJ 10:00:00.0
@@ -212,3 +215,12 @@ def test_scores_are_never_overwritten(night):
 )
 def test_a_bad_flag_gets_one_line(night, flag, status):
     assert shortlist(flag, status=status).count("\n") == 1 and not Path("out").exists()
+
+
+def test_a_known_pulsars_group_does_not_hide_a_member_that_lacks_its_name():
+    names = ["J1", "J1", "", "", "", "J2"]
+    scores = Scores.of(
+        path=list("abcdef"), score=np.linspace(0.99, 0.9, 6), group=[1, 1, 1, 1, 2, 2], known_pulsar=names
+    )
+    selection = select(scores, 0.5, 10, include_known=False)
+    assert (selection.rows.tolist(), selection.known, selection.repeats) == ([2, 4], 1, 3)
