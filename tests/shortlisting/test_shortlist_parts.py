@@ -33,7 +33,7 @@ def test_the_selection_is_that_of_reading_down_the_list(seed):
     for row in sorted(np.flatnonzero(logit >= 0), key=lambda row: -logit[row]):
         if (np.isnan(group[row]) or group[row] not in seen) and not known[row]:
             new.append(row)
-        seen.add(group[row])
+            seen.add(group[row])
 
     got = select(scores, 0.5, count=20, include_known=False)
     assert got.rows.tolist() == new[:20] and got.over_count == len(new[20:])
@@ -48,8 +48,8 @@ def test_what_rests_on_period_and_dm_alone_is_counted_apart():
         score=[0.9, 0.9, 0.8, 0.8, 0.8, 0.7],
         group=[1, 2, 1, 1, 2, np.nan],
         ra_deg=[10, np.nan, 10, np.nan, 10, 10],
-        known_pulsar=["", "J1", "", "", "", "J2"],
-        known_basis=["", "no position", "", "", "", "position"],
+        known_pulsar=["", "J1", "", "", "J1", "J2"],
+        known_basis=["", "no position", "", "", "group", "position"],
     )
     repeats, known = account_of(select(scores, 0.5, count=9, include_known=False), 0.5)
     assert repeats == "3 repeating a better candidate, 2 of them in period and DM alone"
