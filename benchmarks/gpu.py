@@ -17,6 +17,7 @@ _REHEARSAL = {
     "inference": ["--batches", "2", "--count", "8", "--on_device", "--dtypes", "float32", "bfloat16"],
     "training": ["--cases", "sgan_full", "V-CCNN", "--batch_size", "4"],
 }
+_AS_IN_COMMANDS = {"inference": "false", "training": "true"}  # whether operations are deterministic
 
 
 def main() -> None:
@@ -33,7 +34,7 @@ def main() -> None:
                 f"--output={output}",
                 "--peers",
             ]
-            command += ["PyTorch"] * (deterministic == "true") + rehearsal * flags.rehearse
+            command += ["PyTorch"] * (deterministic == _AS_IN_COMMANDS[script]) + rehearsal * flags.rehearse
             settings = {
                 "XLA_FLAGS": f"--xla_gpu_deterministic_ops={deterministic}",
                 "XLA_PYTHON_CLIENT_PREALLOCATE": "false",  # PyTorch shares the card
@@ -49,7 +50,8 @@ def main() -> None:
         *(f"{cost:6.2f}  {name}" for name, cost in costs.items()),
         sep="\n",
     )
-    save_results(flags.output, results["true"] | {"determinism_costs": costs})
+    usual = {script: results[setting][script] for script, setting in _AS_IN_COMMANDS.items()}
+    save_results(flags.output, usual | {"determinism_costs": costs})
 
 
 if __name__ == "__main__":

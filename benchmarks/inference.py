@@ -12,6 +12,7 @@ from typing import Any
 
 import jax
 import numpy as np
+from helpers.bounds import h100_bound
 from helpers.subjects import configure, simulated_views, untrained_model
 from helpers.timing import parser_for, save_results, time_side_by_side
 from peers import scorers
@@ -23,6 +24,7 @@ from pulsar_jax.runtime import devices
 _CONFIGS = {"SGAN": "sgan_full", "H-CCNN": "h_ccnn", "V-CCNN": "v_ccnn"}
 _SURVEY = 40_000_000
 _PAPER_S = 5.22e-3
+_PAPER_BATCH = 20_000
 
 
 def parse() -> argparse.Namespace:
@@ -87,8 +89,18 @@ def time_peers(name: str, model: Model, dtype: str, count: int, flags: argparse.
     }
 
 
+def print_bounds(label: str, model: Model) -> dict[str, Any]:
+    bounds = {dtype: h100_bound(model, dtype, _PAPER_BATCH) for dtype in ("float32", "bfloat16")}
+    for dtype, bound in bounds.items():
+        print(
+            f"{label + ' ' + dtype:<32}{bound.flops / 1e9:>10,.1f}{bound.least_bytes / 1e9:>12,.2f}"
+            f"{bound.unfused_bytes / 1e9:>14,.1f}{1e3 * bound.least_s:>16,.2f}"
+        )
+    return {dtype: dataclasses.asdict(bound) for dtype, bound in bounds.items()}
+
+
 def main() -> None:
-    configure()
+    configure(training=False)
     flags, models = parse(), {}
     for dtype in flags.dtypes:
         for name in flags.models:
@@ -99,6 +111,9 @@ def main() -> None:
     print(f"{'SGAN paper, on a P100':<32}{20_000:>7,}{2e7 * _PAPER_S:>12,.0f}{1e3 * _PAPER_S:>22}", end="")
     print(f"{_PAPER_S * _SURVEY / 3600:>15.0f}")
     results = {label: time_batches(label, model, flags) for label, (_, model, _) in models.items()}
+    print(f"\n{'a batch of 20,000':<32}{'GFLOP':>10}{'least GB':>12}{'unfused GB':>14}{'H100 bound, ms':>16}")
+    by_name = {name: model for name, model, _ in models.values()}
+    results["bounds, not measured"] = {name: print_bounds(name, model) for name, model in by_name.items()}
     flags.peers = scorers.installed(flags.peers)
     print(f"\n{'':<32}{'candidates a second (range)':<35}our lead    difference")
     for label, (name, model, dtype) in models.items():

@@ -95,7 +95,7 @@ def time_case(case: str, runtimes: list[str], batch_size: int | None) -> dict[st
 
 
 def main() -> None:
-    configure()
+    configure(training=True)
     parser, cpu = parser_for(__file__, __doc__), devices.on_cpu()
     usual = [case for case in _CASES if not (cpu and case == "sgan_full")]
     parser.add_argument("--cases", nargs="+", choices=_CASES, default=usual)

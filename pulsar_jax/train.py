@@ -48,7 +48,7 @@ def main(flags: argparse.Namespace) -> int:
     from pulsar_jax.training.run import train_and_evaluate
 
     config = load_config(flags.config, flags.overrides)
-    devices.configure()
+    devices.configure_training()
     place = flags.coordinator, flags.processes, flags.process_id
     sources = Sources(flags.data, flags.validation_data, flags.test_data, flags.labels)
     workdir = flags.workdir or Path("runs", Path(flags.config).stem)

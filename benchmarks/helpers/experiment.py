@@ -35,7 +35,7 @@ def parser_for(script: str, description: str | None) -> argparse.ArgumentParser:
 
 def setup(flags: argparse.Namespace) -> tuple[Sources, dict[str, str]]:
     """The data and the config overrides. Refuses an output directory of other settings."""
-    devices.configure()
+    devices.configure_training()
     settings = {name: value for name, value in vars(flags).items() if name != "output"}
     path = flags.output / "settings.json"
     if path.exists() and json.loads(path.read_text()) != settings:

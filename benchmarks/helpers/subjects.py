@@ -18,9 +18,12 @@ from pulsar_jax.training.config_file import load_config
 _DISTINCT = 512
 
 
-def configure() -> None:
+def configure(training: bool) -> None:
     """As the commands do, but with no compilation cache, so that a first call shows the whole cost."""
-    devices.configure()
+    if training:
+        devices.configure_training()
+    else:
+        devices.configure_scoring()
     jax.config.update("jax_enable_compilation_cache", False)
 
 

@@ -72,6 +72,9 @@ def _torch(model: Model, networks: Mapping[str, Any], dtype: str) -> Peer:
 
     from peers import in_torch
 
+    # Scoring uses all of float32's digits, and only training takes TF32.
+    torch.set_float32_matmul_precision("highest")
+    torch.backends.cudnn.allow_tf32 = False
     return Peer(
         in_torch.Scorer(model, networks).to(in_torch.DEVICE, getattr(torch, dtype)),
         functools.partial(in_torch.on_device, dtype=dtype),

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from pulsar_jax.features import Batch
+from pulsar_jax.inputs.loading import BLOCK_SIZE
 from pulsar_jax.model.ensemble import Ensemble
 from pulsar_jax.runtime import devices
 from pulsar_jax.runtime.workers import usable_cores
@@ -21,11 +22,11 @@ _cores = functools.cache(usable_cores)
 
 
 def logits_of_arrays(ensemble: Ensemble, variables: Any, batch: Batch) -> np.ndarray:
-    """Every call has one shape, so it compiles once, and no result depends on the size of the batch."""
+    """Calls have one shape on a CPU and two on an accelerator, so a new batch size compiles nothing."""
     total = len(next(iter(batch.values())))
     if not total:
         return np.zeros(0, np.float32)
-    size = jax.local_device_count() * (ensemble.cpu_chunk if devices.on_cpu() else _TRANSFER_CHUNK)
+    size = _chunk_size(ensemble, total)
     most = max(1, _CPU_CALL // size)
     per_call = size * min(most, math.ceil(total / size / _cores()))
 
@@ -39,13 +40,30 @@ def logits_of_arrays(ensemble: Ensemble, variables: Any, batch: Batch) -> np.nda
     return np.concatenate([np.ravel(each)[:per_call] for each in jax.device_get(results)])[:total]
 
 
-@functools.partial(jax.jit, static_argnums=0)
+def _chunk_size(ensemble: Ensemble, total: int) -> int:
+    count = jax.local_device_count()
+    if devices.on_cpu():
+        return count * ensemble.cpu_chunk
+    # Files come a block at a time, which a whole chunk for each device would mostly pad.
+    return count * (math.ceil(BLOCK_SIZE / count) if total <= BLOCK_SIZE else _TRANSFER_CHUNK)
+
+
 def logits_on_device(ensemble: Ensemble, variables: Any, batch: Mapping[str, jax.Array]) -> jax.Array:
-    """For views that are already on a device."""
+    """For views that are already on a device, or on several."""
+    return _in_chunks(ensemble, variables, devices.spread_locally(batch))
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _in_chunks(ensemble: Ensemble, variables: Any, batch: Mapping[str, jax.Array]) -> jax.Array:
     total = len(next(iter(batch.values())))
+    sharing = jax.local_device_count()
     accelerator_chunks = sum(values.nbytes for values in batch.values()) / _ACCELERATOR_CHUNK_BYTES
-    count = max(1, math.ceil(total / ensemble.cpu_chunk if devices.on_cpu() else accelerator_chunks))
-    chunks = {name: _chunked(values, count, math.ceil(total / count)) for name, values in batch.items()}
+    count = max(
+        1, math.ceil((total / ensemble.cpu_chunk if devices.on_cpu() else accelerator_chunks) / sharing)
+    )
+    size = sharing * math.ceil(total / count / sharing)
+    chunks = {name: _chunked(values, count, size) for name, values in batch.items()}
+    chunks = devices.keep_batches_split_locally(chunks)
     return _loop(ensemble, variables, chunks, count).ravel()[:total]
 
 

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 
 from pulsar_jax.networks import build_network
 from pulsar_jax.networks.kernels.convolution import SPECTRA
+from pulsar_jax.runtime import devices
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,10 +46,11 @@ class Ensemble:
     def logits(self, variables: Any, batch: Mapping[str, jax.Array]) -> jax.Array:
         dtype = jax.tree.leaves(variables["networks"])[0].dtype
         batch = _cast(batch, dtype)
-        each = {
-            name: jnp.asarray(network.apply(variables["networks"][name], batch), jnp.float32)
-            for name, network in self.networks.items()
-        }
+        with devices.full_precision():
+            each = {
+                name: jnp.asarray(network.apply(variables["networks"][name], batch), jnp.float32)
+                for name, network in self.networks.items()
+            }
         stack = variables["stack"]
         if "shares" in stack:
             return _logit_of_mean_probability(each, stack["shares"]) + stack.get("bias", 0)

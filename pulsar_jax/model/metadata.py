@@ -80,3 +80,5 @@ def _check_fields(metadata: Metadata) -> None:
         raise ValueError(f"its recipe is {metadata.recipe}, and it was trained on {trained_on}")
     if not set(metadata.needs) <= set(VIEWS):
         raise ValueError(f"it needs {metadata.needs}, which are not all views")
+    if not all(isinstance(network["architecture"], str) for network in metadata.networks.values()):
+        raise ValueError("an architecture is not a name")

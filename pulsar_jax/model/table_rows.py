@@ -1,9 +1,10 @@
-"""Explains the rows of a scores table, but only with the model that made them."""
+"""Explains the rows of a scores table for a command, but only with the model that made them."""
 
 import numpy as np
 
 from pulsar_jax.model.explanation import Explanation
 from pulsar_jax.model.metadata import Metadata, find_model
+from pulsar_jax.model.placement import configure_for
 from pulsar_jax.tables.scores import Scores
 
 # How closely a model must repeat a row's logit. Where the row names no model, that is the only evidence.
@@ -21,10 +22,12 @@ def explain_rows(scores: Scores, model: str = "default") -> list[Explanation | s
     results: list[Explanation | str] = [
         f"it was scored by {name}: give that as --model" for name in scores.model
     ]
-    rows = np.flatnonzero(could_have_made(find_model(model)[1], scores))
+    _, metadata = find_model(model)
+    rows = np.flatnonzero(could_have_made(metadata, scores))
     if rows.size:
         from pulsar_jax.model.model import load_model
 
+        configure_for(metadata, len(rows))
         logits = scores.log_odds()
         for row, result in zip(rows, load_model(model).explain_many(scores.path[rows]), strict=True):
             results[row] = _if_it_fits(result, logits[row], is_named=bool(scores.model[row]))

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pulsar_jax.errors import InputError
+from pulsar_jax.model.metadata import find_model
+from pulsar_jax.model.placement import configure_for
 from pulsar_jax.recovery.choosing import SHORTEST_PERIOD_MS, choose_hosts, possible_hosts
 from pulsar_jax.recovery.injecting import Order, Trial, inject_blocks
 from pulsar_jax.runtime.progress import progress
@@ -56,12 +58,12 @@ class Experiment:
 
 def run_experiment(paths: Sequence[str], directory: Path, count: int, seed: int) -> Experiment:
     from pulsar_jax.model.model import load_model
-    from pulsar_jax.runtime import devices
 
-    devices.configure()
+    _, metadata = find_model(directory)
+    configure_for(metadata, len(paths) + count)
     model = load_model(directory)
     with journal_for(None) as journal:
-        survey = Scorer(model.metadata, lambda: model).score(paths, journal)
+        survey = Scorer(model.metadata, lambda _: model).score(paths, journal)
     if not survey.scored.any():
         raise InputError(f"no candidate could be scored: {survey.path[0]}: {survey.error[0]}")
     trials, logits = _scored_trials(survey, model, count, seed)

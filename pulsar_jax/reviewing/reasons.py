@@ -5,14 +5,12 @@ from collections.abc import Sequence
 
 from pulsar_jax.model.table_rows import explain_rows
 from pulsar_jax.reviewing.entries import Entry
-from pulsar_jax.runtime import devices
 from pulsar_jax.tables.scores import Scores
 
 log = logging.getLogger(__name__)
 
 
 def add_reasons(entries: Sequence[Entry], rows: Scores, model: str) -> None:
-    devices.configure()
     for entry, explanation in zip(entries, explain_rows(rows, model), strict=True):
         if isinstance(explanation, str):
             entry.unexplained = explanation

@@ -1,6 +1,8 @@
 """The one module that knows about devices: parameters are on all of them, and batches are split."""
 
+import contextlib
 import functools
+import logging
 import os
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
@@ -19,18 +21,53 @@ T = TypeVar("T")
 _AXIS = "batch"
 _IN_FLIGHT = 4
 _ACCELERATOR_STEPS = 32
+_GPU_DRIVERS = ("/dev/nvidiactl", "/dev/dxg")  # NVIDIA's, on Linux and under Windows
+
+log = logging.getLogger(__name__)
 
 
-def configure() -> None:
+def configure_training() -> None:
     """Process-wide settings, so commands make them and the library does not. Call before any JAX work."""
+    # A resumed run must end on the same bits. It costs autotuning, which scoring therefore keeps.
     flags = os.environ.get("XLA_FLAGS", "")
     if "xla_gpu_deterministic_ops" not in flags:
         os.environ["XLA_FLAGS"] = f"{flags} --xla_gpu_deterministic_ops=true".strip()
+    _configure()
+
+
+def configure_scoring(worth_an_accelerator: bool = True) -> None:
+    """As `configure_training`. JAX_PLATFORMS overrides the choice of device."""
+    # Jobs that share a node must not each claim three quarters of every card.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    is_chosen = bool(os.environ.get("JAX_PLATFORMS"))
+    if not (worth_an_accelerator or is_chosen):
+        jax.config.update("jax_platforms", "cpu")
+    _configure()
+    if not on_cpu():
+        log.info("scoring on %d x %s", jax.local_device_count(), jax.local_devices()[0].device_kind)
+    elif _has_gpu() and not (worth_an_accelerator or is_chosen):
+        log.info(
+            "scoring on the CPU, which will finish before a GPU could help; JAX_PLATFORMS=cuda overrides"
+        )
+
+
+def _configure() -> None:
     cache = None if "JAX_COMPILATION_CACHE_DIR" in os.environ else _private_cache_directory()
     if cache:
         jax.config.update("jax_compilation_cache_dir", str(cache))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
     memory.keep_all_blocks()
+    if not _has_gpu():
+        logging.getLogger("jax._src.xla_bridge").addFilter(_is_not_about_a_plugin)
+
+
+def _has_gpu() -> bool:
+    return any(map(os.path.exists, _GPU_DRIVERS))
+
+
+def _is_not_about_a_plugin(record: logging.LogRecord) -> bool:
+    """One installation serves a cluster, and CUDA's plugin prints a traceback on each node without a GPU."""
+    return not str(record.msg).startswith("Jax plugin configuration error")
 
 
 def _private_cache_directory() -> Path | None:
@@ -51,6 +88,11 @@ def count() -> int:
 
 def on_cpu() -> bool:
     return jax.default_backend() == "cpu"
+
+
+def full_precision() -> contextlib.AbstractContextManager[Any]:
+    """Around tracing. A GPU would otherwise multiply float32 as TF32, which moves logits by hundredths."""
+    return contextlib.nullcontext() if on_cpu() else jax.default_matmul_precision("highest")
 
 
 def steps_per_dispatch() -> int:
@@ -90,6 +132,17 @@ def replicate_locally(tree: T) -> T:
 def split_batches(batches: T, local: bool = False) -> T:
     """Splits arrays of (batches, candidates, ...)."""
     return _put(batches, _sharding(None, _AXIS, local=local))
+
+
+def spread_locally(batch: T) -> T:
+    """Moves arrays of (candidates, ...) from wherever they are onto this process's devices."""
+    divides = len(jax.tree.leaves(batch)[0]) % jax.local_device_count() == 0
+    return jax.device_put(batch, _sharding(_AXIS, local=True) if divides else _sharding(local=True))
+
+
+def keep_batches_split_locally(batches: T) -> T:
+    """Within a jitted call, splits arrays of (batches, candidates, ...)."""
+    return jax.lax.with_sharding_constraint(batches, _sharding(None, _AXIS, local=True))
 
 
 def keep_split(batch: T) -> T:

@@ -11,15 +11,14 @@ import jax
 import numpy as np
 
 from pulsar_jax.errors import InputError
-
-_SLURM_VARIABLES = ("SLURM_JOB_ID", "SLURM_STEP_NODELIST", "SLURM_NTASKS", "SLURM_PROCID", "SLURM_LOCALID")
+from pulsar_jax.runtime import slurm
 
 
 @contextlib.contextmanager
 def joined(coordinator: str | None, processes: int | None, process_id: int | None) -> Iterator[None]:
     """Waits for the others. What is not given comes from Slurm. Call before any JAX work."""
     given = None not in (coordinator, processes, process_id)
-    if not (given or all(name in os.environ for name in _SLURM_VARIABLES)):
+    if not (given or all(name in os.environ for name in slurm.VARIABLES)):
         raise InputError("outside srun, --distributed needs --coordinator, --processes and --process_id")
     try:
         jax.distributed.initialize(
@@ -27,6 +26,9 @@ def joined(coordinator: str | None, processes: int | None, process_id: int | Non
         )
     except (ValueError, TypeError) as error:
         raise InputError(f"cannot join the other processes: {error}") from None
+    if not given and "JAX_LOCAL_DEVICE_IDS" not in os.environ:
+        # JAX takes the GPU of the task's number, which is wrong unless each task sees all and gets one.
+        jax.config.update("jax_cuda_visible_devices", slurm.own_gpus(os.environ))
     try:
         yield
     except Exception as error:

@@ -14,6 +14,7 @@ from pulsar_jax.errors import InputError
 from pulsar_jax.inputs.paths import find_candidates
 from pulsar_jax.matching import Catalogue, read_catalogue
 from pulsar_jax.model.metadata import FILE_NAME, Metadata, find_model
+from pulsar_jax.model.placement import configure_for
 from pulsar_jax.runtime.files import atomic_open
 from pulsar_jax.scoring import outputs, updating
 from pulsar_jax.scoring.journal import journal_for
@@ -119,11 +120,10 @@ def _check_flags(request: Request, output: str) -> None:
         )
 
 
-def _load_model(directory: Path, metadata: Metadata) -> "Model":
+def _load_model(directory: Path, metadata: Metadata, candidates: int) -> "Model":
     from pulsar_jax.model.model import restore_model
-    from pulsar_jax.runtime import devices
 
-    devices.configure()
+    configure_for(metadata, candidates)
     return restore_model(directory, metadata)
 
 

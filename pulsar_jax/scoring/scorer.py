@@ -27,10 +27,10 @@ log = logging.getLogger(__name__)
 
 @dataclasses.dataclass(frozen=True)
 class Scorer:
-    """`load_model` is called only if a file has to be read."""
+    """`load_model` is told how many files have to be read, and is called only if there are any."""
 
     metadata: Metadata
-    load_model: Callable[[], "Model"]
+    load_model: Callable[[int], "Model"]
 
     def score(self, paths: Sequence[str], journal: Journal, earlier: Scores | None = None) -> Scores:
         """A row for each path, with no groups or known pulsars yet.
@@ -66,8 +66,9 @@ class Scorer:
         # Workers start reading while this process imports JAX and compiles.
         loaded = load_blocks(list(blocks.values()), self.metadata.recipe, self.metadata.needs)
         with contextlib.closing(loaded):
-            model = self.load_model()
-            with progress("scoring", sum(map(len, blocks.values()))) as bar:
+            count = sum(map(len, blocks.values()))
+            model = self.load_model(count)
+            with progress("scoring", count) as bar:
                 for block, key in zip(loaded, blocks, strict=True):
                     logits = model.unchecked_logits(block.views).tolist()
                     for row, logit in zip(block.readable, logits, strict=True):

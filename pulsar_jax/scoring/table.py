@@ -1,7 +1,6 @@
 """The `score` command's table, for a notebook."""
 
 import dataclasses
-import functools
 import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
@@ -54,9 +53,9 @@ def score_table(
 
 def _scorer_of(model: "PathLike | Model") -> Scorer:
     if not isinstance(model, str | os.PathLike):
-        return Scorer(model.metadata, lambda: model)
+        return Scorer(model.metadata, lambda _: model)
     directory, metadata = find_model(os.path.expanduser(model))
-    return Scorer(metadata, functools.partial(_load_model, directory))
+    return Scorer(metadata, lambda _: _load_model(directory))
 
 
 def _load_model(directory: PathLike) -> "Model":

@@ -15,7 +15,6 @@ from pulsar_jax.inputs.loading import in_blocks, load_blocks, read_candidate
 from pulsar_jax.matching import Catalogue, read_catalogue
 from pulsar_jax.model.metadata import find_model
 from pulsar_jax.model.table_rows import explain_rows
-from pulsar_jax.runtime import devices
 from pulsar_jax.runtime.progress import progress
 from pulsar_jax.runtime.text import printable
 from pulsar_jax.scoring.updating import highest_group, keep_group_numbers
@@ -120,7 +119,6 @@ def _sheets(
 ) -> Iterator[Sheet]:
     """One file is in memory at a time. Fills `problems` as it goes."""
     listed = scores.take(selection.rows)
-    devices.configure()
     explanations = explain_rows(listed, model)
     others = members_of_groups(scores, selection.rows)
     unchecked = _unchecked_warning(scores)

@@ -27,13 +27,19 @@ class Dispatcher:
 
     @functools.cached_property
     def _table(self) -> Mapping[str, jax.Array] | None:
-        rows = np.arange(len(self._sampler))
-        row_bytes = sum(column.nbytes for column in self._sampler.examples(rows[:1]).values())
-        if len(rows) * row_bytes > devices.room_for_data():
+        count = len(self._sampler)
+        first = self._sampler.examples(np.arange(1))
+        if count * sum(column.nbytes for column in first.values()) > devices.room_for_data():
             return None
-        # In blocks, so that main memory never holds it all.
-        uploaded = [devices.replicate(self._sampler.examples(block)) for block in position_blocks(len(rows))]
-        return jax.tree.map(lambda *columns: jnp.concatenate(columns), *uploaded)
+        # Filled in place and in blocks, so that neither a device nor main memory holds it twice.
+        shapes = {name: (count, *column.shape[1:]) for name, column in first.items()}
+        table = devices.jit_replicated(
+            lambda: {name: jnp.zeros(shapes[name], first[name].dtype) for name in first}
+        )()
+        fill = devices.jit_replicated(_with_block, donate_argnums=0)
+        for block in position_blocks(count):
+            table = fill(table, devices.replicate(self._sampler.examples(block)), np.int32(block[0]))
+        return table
 
     def run(
         self,
@@ -57,6 +63,10 @@ class Dispatcher:
             return _jitted(method)(states[name], resident, batches, keys[name], first, count)
 
         return dict(zip(methods, devices.launch_all(launch, methods), strict=True))
+
+
+def _with_block(table: Mapping[str, jax.Array], block: Batch, start: jax.Array) -> dict[str, jax.Array]:
+    return {name: jax.lax.dynamic_update_slice_in_dim(table[name], block[name], start, 0) for name in table}
 
 
 @functools.cache

@@ -14,6 +14,7 @@ from jax import lax
 
 from pulsar_jax.networks.kernels import fourier, patches, tiled
 from pulsar_jax.networks.kernels.products import transposed
+from pulsar_jax.runtime import devices
 
 SPECTRA = "spectra"
 """A variable collection of transformed kernels. Scoring fills it once; training leaves it out."""
@@ -80,7 +81,7 @@ class Upsample(nn.Module):
 
 def _uses_products(x: jax.Array) -> bool:
     """The transforms need all of float32's digits."""
-    return jax.default_backend() == "cpu" and x.dtype == jnp.float32
+    return devices.on_cpu() and x.dtype == jnp.float32
 
 
 def _by_products(
