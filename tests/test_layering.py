@@ -64,7 +64,7 @@ def test_importing_tunes_no_memory():
     in_a_new_process(
         "import pkgutil, tracemalloc, numpy, pulsar_jax\n"
         "from pulsar_jax.runtime import memory\n"
-        "del memory.keep_small_blocks, memory.keep_all_blocks\n"
+        "memory.keep_small_blocks = memory.keep_all_blocks = None\n"
         "tracemalloc.start()\n"
         "pulsar_jax.read\n"
         "assert tracemalloc.get_traced_memory()[1] < 2**24\n"

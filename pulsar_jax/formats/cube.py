@@ -10,6 +10,7 @@ from pulsar_jax.candidate import Candidate, check_panel_shape, check_unreadable_
 from pulsar_jax.dispersion import rotate_left
 from pulsar_jax.errors import CandidateError
 from pulsar_jax.formats.loudness import clipping_gains
+from pulsar_jax.runtime.memory import keep_small_blocks
 
 MAX_CUBE_VALUES = 2**30
 MAX_CUBE_PROFILES = 2**23
@@ -76,6 +77,7 @@ def reduce_cube(
         gains: (subints, subbands), a factor for each profile, in the float type to sum in. Packed
             integers are rotated as they are and scaled by the sums themselves, which saves two passes.
     """
+    keep_small_blocks()
     gains = np.ones(shift_bins.shape) if gains is None else gains
     blocks = _AlignedBlocks(read_subints, shift_bins, bins, gains)
     plain = blocks.summed(gains)

@@ -1,6 +1,7 @@
-"""Asks glibc to keep freed memory. This affects a whole process, so only commands and their workers do it."""
+"""Asks glibc to keep freed memory. This affects a whole process, so no import does it."""
 
 import ctypes
+import functools
 import platform
 
 import numpy as np
@@ -8,16 +9,21 @@ import numpy as np
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
 
 
+@functools.cache
 def keep_small_blocks() -> None:
-    """Faulting in each candidate's buffers afresh doubles the time to read one.
+    """Faulting in each candidate's buffers afresh triples the time to read one.
 
-    Once glibc has seen a block this large freed, it keeps the smaller ones.
+    Once glibc has seen a block this large freed, it keeps the smaller ones. That is its usual response to
+    any large array, so this overrides no setting of the program's own.
     """
     np.empty(2**24, np.uint8)
 
 
 def keep_all_blocks() -> None:
-    """XLA allocates a step's working memory afresh, and faulting it in takes a quarter of the step."""
+    """XLA allocates a step's working memory afresh, and faulting it in takes a quarter of the step.
+
+    This does change settings, so it is for commands alone.
+    """
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
