@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from commands import run
 
+from pulsar_jax.runtime import memory
+
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
@@ -30,6 +32,7 @@ def _as_in_a_command(tmp_path_factory):
         (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"
     )
     gc.set_threshold(100_000)
+    memory.keep_small_blocks()  # or its one large block would count against the first test to measure memory
 
 
 @pytest.fixture(scope="session")
