@@ -19,7 +19,7 @@ _SNR_RANGE = (8, 100)
 _WORTH_WORKERS = 1000
 
 
-class Injected(NamedTuple):
+class HostsAndPulsars(NamedTuple):
     """The views of the same candidates, without and with a pulsar."""
 
     hosts: Batch
@@ -28,14 +28,14 @@ class Injected(NamedTuple):
 
 def injected_pulsars(
     paths: Sequence[str], count: int, seed: int, recipe: str, needed: Sequence[str]
-) -> Injected:
+) -> HostsAndPulsars:
     """Up to `count`: a host needs subbands, and a DM at which a pulsar could lie."""
     count = count if paths else 0
     hosts = numpy_rng(seed, "hosts").permutation(max(count, len(paths)))[:count]
     tasks = in_blocks([(number, paths[host % len(paths)]) for number, host in enumerate(hosts)])
     inject = functools.partial(_inject, seed, recipe, needed)
     pairs = [pair for block in map_in_order(inject, tasks, count > _WORTH_WORKERS) for pair in block]
-    return Injected(
+    return HostsAndPulsars(
         hosts=stack_views([host for host, _ in pairs], recipe),
         pulsars=stack_views([pulsar for _, pulsar in pairs], recipe),
     )

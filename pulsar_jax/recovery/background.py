@@ -24,7 +24,7 @@ _TINY = 1e-12
 
 
 @dataclasses.dataclass(frozen=True)
-class Rows:
+class NoiseRows:
     """A panel's live rows, without the signal that they shared.
 
     Attributes:
@@ -75,7 +75,7 @@ class Background:
             self._shares[name] = _shares(self.panels[name])
 
     @property
-    def leader(self) -> Rows:
+    def leader(self) -> NoiseRows:
         return self.panels[self._leader]
 
     def draw(self, dice: Dice) -> dict[str, np.ndarray]:
@@ -100,14 +100,14 @@ class Background:
         return _steadied(own + passed_on**2 * led, len(self.leader.harmonics))
 
 
-def _without_signal(panel: np.ndarray, dice: Dice) -> Rows:
+def _without_signal(panel: np.ndarray, dice: Dice) -> NoiseRows:
     live = np.ptp(panel, axis=1) > 0
     rows = np.fft.rfft(panel[live] - panel[live, :1])[:, 1:]
     # The panels may be on any scales, and their sums are the same profile.
     unit = float(max(np.linalg.norm(rows.sum(axis=0)), 1e-6 * np.linalg.norm(rows)))
     rows = _less_shared(rows / unit, dice) if len(rows) > 1 else np.zeros_like(rows)
     loudness, spectrum = _noise_model(rows)
-    return Rows(live, rows, unit, loudness, spectrum)
+    return NoiseRows(live, rows, unit, loudness, spectrum)
 
 
 def _less_shared(rows: np.ndarray, dice: Dice) -> np.ndarray:
@@ -130,14 +130,14 @@ def _less_shared(rows: np.ndarray, dice: Dice) -> np.ndarray:
     return (residual + (np.sqrt(noise) * dice.normals(len(rows)))[:, None] * template) * scatter
 
 
-def _without_lone_signals(rows: Rows, leader: Rows) -> Rows:
+def _without_lone_signals(rows: NoiseRows, leader: NoiseRows) -> NoiseRows:
     """A subband louder than the subints' scatter allows holds a steady signal, which is the host's."""
     powers = power(rows.harmonics)
     typical = np.median(powers, axis=0) / math.log(2)
     allowed = typical + np.maximum(power(leader.harmonics).sum(axis=0) - len(powers) * typical, 0)
     is_steady = powers > _BEYOND_CHANCE * allowed
     harmonics = rows.harmonics * np.sqrt(np.divide(allowed, powers, np.ones_like(powers), where=is_steady))
-    return Rows(rows.live, harmonics, rows.unit, *_noise_model(harmonics))
+    return NoiseRows(rows.live, harmonics, rows.unit, *_noise_model(harmonics))
 
 
 def _noise_model(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -163,7 +163,7 @@ def _relative(values: np.ndarray) -> np.ndarray:
     return values / np.median(values)
 
 
-def _shares(rows: Rows) -> np.ndarray:
+def _shares(rows: NoiseRows) -> np.ndarray:
     """(rows, harmonics): each row's part in the noise of their sum."""
     variance = np.maximum(rows.loudness[:, None] * rows.spectrum, power(rows.harmonics) / _STANDS_OUT)
     return variance / variance.sum(axis=0)

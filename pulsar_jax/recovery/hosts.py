@@ -10,7 +10,7 @@ from pulsar_jax.dispersion import delay_s, whole_bins
 from pulsar_jax.errors import CandidateError
 from pulsar_jax.features.harmonics import power
 from pulsar_jax.formats.cube import Panels, Reduced
-from pulsar_jax.recovery.background import Background, Rows
+from pulsar_jax.recovery.background import Background, NoiseRows
 from pulsar_jax.simulation.dice import Dice
 from pulsar_jax.simulation.fold import Emission, Fold
 from pulsar_jax.simulation.pulsars import draw_pulsar
@@ -111,7 +111,7 @@ class Host:
         raise CandidateError("no pulsar would show in it")
 
 
-def _in_rows(factors: np.ndarray, rows: Rows) -> np.ndarray:
+def _in_rows(factors: np.ndarray, rows: NoiseRows) -> np.ndarray:
     """A row that is much quieter than the rest, as at the edge of the passband, has less pulsar too."""
     gains = np.sqrt(np.minimum(2 * rows.loudness, 1))
     return _padded(factors[rows.live], rows.harmonics.shape[1]) * gains[:, None]

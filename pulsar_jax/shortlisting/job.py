@@ -22,7 +22,7 @@ from pulsar_jax.shortlisting.notes import known_notes, repeat_notes
 from pulsar_jax.shortlisting.numbers import counted, facts_of
 from pulsar_jax.shortlisting.outputs import PAGES_NAME, TABLE_NAME, check_output, write_outputs
 from pulsar_jax.shortlisting.page import Sheet, draw_notice, draw_page
-from pulsar_jax.shortlisting.selection import Selection, account_of, members_of_groups, select
+from pulsar_jax.shortlisting.selection import Shortlist, account_of, members_of_groups, select
 from pulsar_jax.tables.marking import mark
 from pulsar_jax.tables.reading import read_scores
 from pulsar_jax.tables.scores import Scores
@@ -115,7 +115,7 @@ def _catalogue_named_in(listed: Scores, files: Sequence[str]) -> Catalogue | Non
 
 
 def _sheets(
-    scores: Scores, selection: Selection, catalogue: Catalogue | None, model: str, problems: _Problems
+    scores: Scores, selection: Shortlist, catalogue: Catalogue | None, model: str, problems: _Problems
 ) -> Iterator[Sheet]:
     """One file is in memory at a time. Fills `problems` as it goes."""
     listed = scores.take(selection.rows)

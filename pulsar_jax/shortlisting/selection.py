@@ -10,7 +10,7 @@ _LOOSE_BASES = ("no position", "far position")
 
 
 @dataclasses.dataclass(frozen=True)
-class Selection:
+class Shortlist:
     """Every row of the table is in `rows` or in exactly one of the counts.
 
     Attributes:
@@ -32,7 +32,7 @@ class Selection:
     loosely_known: int
 
 
-def select(scores: Scores, min_score: float, count: int, include_known: bool) -> Selection:
+def select(scores: Scores, min_score: float, count: int, include_known: bool) -> Shortlist:
     """A discovery can join a known pulsar's group by chance, and its weak harmonic can match by chance.
 
     So a group's best row leads it, and if that is known, so does its best row that is not.
@@ -49,7 +49,7 @@ def select(scores: Scores, min_score: float, count: int, include_known: bool) ->
     unplaced_groups = scores.group[leaders[np.isnan(scores.ra_deg[leaders])]]
     is_loose = np.isnan(scores.ra_deg[repeats]) | np.isin(scores.group[repeats], unplaced_groups)
     scored = int(scores.scored.sum())
-    return Selection(
+    return Shortlist(
         rows=wanted[:count],
         unscored=len(scores) - scored,
         below=scored - len(passed),
@@ -65,7 +65,7 @@ def _first_of_each(groups: np.ndarray) -> np.ndarray:
     return np.unique(groups, return_index=True, equal_nan=False)[1]
 
 
-def account_of(selection: Selection, min_score: float) -> list[str]:
+def account_of(selection: Shortlist, min_score: float) -> list[str]:
     """A line for each reason that rows were left out."""
     repeats = f"repeating a better candidate{_without_position(selection.loose_repeats)}"
     known = f"matching a known pulsar{_without_position(selection.loosely_known)}"
