@@ -61,7 +61,8 @@ def time_side_by_side(
         return times
 
     rounds = [one_round(), one_round()]
-    repeats = repeats or min(100, max(3, int(_ENOUGH_S / sum(rounds[-1].values()))))
+    round_s = sum(rounds[-1].values()) + pause_s * len(functions)
+    repeats = repeats or min(100, max(3, int(_ENOUGH_S / round_s)))
     rounds += [one_round() for _ in range(repeats - 1)]
     timings = {}
     for name in functions:
