@@ -13,7 +13,7 @@ demo: $(VENV)/.installed
 	$(BIN)/pulsar-jax score $(DEMO)/survey --model=$(DEMO)/sgan --output=$(DEMO)/scores.csv
 	@echo "Simulated candidates that training never saw:"
 	@$(BIN)/pulsar-jax evaluate $(DEMO)/scores.csv --labels=$(DEMO)/survey/labels.csv
-	$(BIN)/pulsar-jax review $(DEMO)/scores.csv --output=$(DEMO)/review.html
+	$(BIN)/pulsar-jax review $(DEMO)/scores.csv --model=$(DEMO)/sgan --output=$(DEMO)/review.html
 
 test: $(VENV)/.installed
 	$(BIN)/ruff check .
