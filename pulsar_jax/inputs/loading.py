@@ -13,7 +13,6 @@ from pulsar_jax.candidate import Candidate
 from pulsar_jax.errors import CandidateError
 from pulsar_jax.features import Batch, Views, extract_with_snr, require_views, stack_views
 from pulsar_jax.inputs import sgan_arrays
-from pulsar_jax.runtime.progress import progress
 from pulsar_jax.runtime.workers import map_in_order
 
 T = TypeVar("T")
@@ -64,15 +63,6 @@ def load_blocks(
     """Reads ahead of the caller when there is enough to read. `needed` views must be present."""
     load = functools.partial(_load_block, recipe=recipe, needed=needed)
     return map_in_order(load, blocks, parallel=sum(map(len, blocks)) >= _WORTH_WORKERS)
-
-
-def load_readable(paths: Sequence[str], recipe: str) -> Iterator[tuple[list[str], Batch]]:
-    """Names and views, leaving out with a warning whatever cannot be read."""
-    with progress("reading", len(paths)) as bar:
-        for block in load_blocks(in_blocks(paths), recipe):
-            log_errors(block.rows)
-            bar.update(len(block.rows))
-            yield [row.path for row in block.readable], block.views
 
 
 def read_candidate(path: str) -> Candidate:

@@ -84,7 +84,7 @@ def _write_together(output: Path, contents: Mapping[str, str | bytes]) -> None:
     with holding(output / _SUMMARY), contextlib.ExitStack() as stack:
         for name in reversed(_FILES):
             mode = "wb" if isinstance(contents[name], bytes) else "w"
-            file = stack.enter_context(atomic_open(output / name, mode, durable=False))
+            file = stack.enter_context(atomic_open(output / name, mode))
             file.write(contents[name])
             file.flush()
             os.fsync(file.fileno())  # now, while a full disk can still stop them all

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 @contextlib.contextmanager
-def atomic_open(path: Path, mode: str = "w", durable: bool = True) -> Iterator[IO[Any]]:
+def atomic_open(path: Path, mode: str = "w") -> Iterator[IO[Any]]:
     """Writes beside `path`, which is replaced only once all is written."""
     path = path.resolve()  # a link keeps pointing at the result
     make_directory(path.parent)
@@ -32,9 +32,8 @@ def atomic_open(path: Path, mode: str = "w", durable: bool = True) -> Iterator[I
     try:
         with naming_errors(path), open(temporary, mode, **({} if "b" in mode else TEXT)) as file:
             yield file
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
+            file.flush()
+            os.fsync(file.fileno())
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
